@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 from ...agents.animal import ABSENT
 from ...core.errors import InputError
+from ...core.extras import needing
 from ..lives import NOBODY
 from .casting import Source
 from .episodes import METADATA, Episodes, Face
@@ -17,11 +18,8 @@ from .interface import Interface
 # Importing pettingzoo selects an audio driver that few desktops have, which would silence calls.
 _audio_driver = os.environ.get("SDL_AUDIODRIVER")
 try:
-    from pettingzoo import ParallelEnv
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        'parallel_env needs PettingZoo: pip install "tungara[multiagent]"', name=error.name
-    ) from error
+    with needing("multiagent", "parallel_env"):
+        from pettingzoo import ParallelEnv
 finally:
     os.environ.pop("SDL_AUDIODRIVER", None)
     if _audio_driver is not None:

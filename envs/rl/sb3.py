@@ -5,16 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ...core.extras import needing
 from .casting import Source
 from .episodes import Episodes, Face
 
-try:
+with needing("rl", "sb3_env"):
     from stable_baselines3.common.monitor import Monitor
     from stable_baselines3.common.vec_env import VecEnv
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        'sb3_env needs Stable-Baselines3: pip install "tungara[rl]"', name=error.name
-    ) from error
 
 
 class AnimalVecEnv(Face, VecEnv):

@@ -12,6 +12,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from typing import Any
 
 from ...core.errors import InputError
+from ...core.extras import needing
 from .cells import Cell, Job, run_job
 
 _CONNECT_S = 10
@@ -80,10 +81,8 @@ class Cluster(Workers):
     room = 2000
 
     def __init__(self, cluster: Any) -> None:
-        try:
+        with needing("cluster", "a cluster"):
             from distributed import Client
-        except ImportError:
-            raise InputError("a cluster needs Dask: pip install 'tungara[cluster]'") from None
         self._borrowed = isinstance(cluster, Client)
         try:
             self._client: Any = (

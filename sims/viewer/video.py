@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.extras import needing
 from ...core.files import replacing
 from ...envs.drawing.pen import pixels_of
 from ..progress import progress_bar
@@ -111,10 +112,8 @@ class Film:
             raise InputError(f"{path}: a video's name should end in {' or '.join(_KINDS)}")
         if self._path.exists():
             raise InputError(f"{path} already exists; remove it or choose another name")
-        try:
+        with needing("video", "video"):
             import av
-        except ImportError:
-            raise InputError("video needs PyAV: pip install 'tungara[video]'") from None
         self._av, self._kind = av, _KINDS[self._path.suffix.lower()]
         width, height = size or self._kind.size
         self._size = width - width % 2, height - height % 2  # as H.264 needs

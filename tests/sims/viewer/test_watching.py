@@ -232,7 +232,7 @@ def test_bad_requests_are_refused_and_leave_nothing(options, message, tmp_path, 
 
 def test_without_the_extra_the_install_command_is_given(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(InputError, match=r"pip install 'tungara\[video\]'"):
+    with pytest.raises(InputError, match='pip install "av'):
         watch("chorus", video=tmp_path / "a.mp4")
 
 

@@ -1,0 +1,13 @@
+from .build import Needs as Needs
+from .loading import load_scenario as load_scenario
+from .rl.brain_policy import BrainPolicy as BrainPolicy
+from .rl.catalogue import register_env as register_env
+from .rl.driving import Driver as Driver
+from .rl.driving import policy_world as policy_world
+from .rl.parallel import parallel_env as parallel_env
+from .rl.sb3 import sb3_env as sb3_env
+from .rl.single import AnimalEnv as AnimalEnv
+from .rl.vector import AnimalVectorEnv as AnimalVectorEnv
+from .rl.vector import shared_policy_env as shared_policy_env
+from .scenario import Scenario as Scenario
+from .world import World as World
