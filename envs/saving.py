@@ -16,6 +16,7 @@ from .idle import idle_tables
 from .loading import Table, file_settings, load_scenario, read_scenario
 from .scenario import Scenario
 
+SCENARIO = "scenario.toml"  # in an output folder
 _FULL = """\
 # Every setting of one run: `tungara run scenario.toml` repeats it.
 # Each group lists its species' settings too. So to change its species, use `--set`, not this file.
@@ -50,7 +51,7 @@ def save_scenario(scenario: Scenario, folder: Path) -> None:
             (folder / "inputs").mkdir(exist_ok=True)
             shutil.copyfile(source, folder / copies[holder[key]])
         holder[key] = copies[holder[key]]
-    write_text(folder / "scenario.toml", _FULL + tomlkit.dumps(table))
+    write_text(folder / SCENARIO, _FULL + tomlkit.dumps(table))
 
 
 def template(source: str | Path) -> str:

@@ -28,7 +28,8 @@ def joined(parts: Sequence[Stretch]) -> Stretch:
     if len(parts) == 1:
         return parts[0]
     columns = zip(*parts, strict=True)
-    return Stretch(*(np.concatenate(each, axis=int(each[0].ndim > 1)) for each in columns))
+    # Without a dtype, NumPy would compare the records field by field.
+    return Stretch(*(np.concatenate(c, int(c[0].ndim > 1), dtype=c[0].dtype) for c in columns))
 
 
 def take_events(state: State, logged: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -9,7 +9,6 @@ import json
 import os
 import shutil
 from collections.abc import Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,13 +18,14 @@ from ..core.archives import read_arrays, with_prefix
 from ..core.errors import InputError
 from ..core.files import replacing
 from ..envs import Scenario, World, load_scenario
+from ..envs.saving import SCENARIO
 from ..envs.snapshots import restore, snapshot
+from .folders import own_version
 from .report.folder import Folder
 from .resuming import (
     DRAFT,
     MAX_CHECKPOINT_BYTES,
     POLICY,
-    SCENARIO,
     binding,
     check_format,
     differences,
@@ -76,7 +76,7 @@ def save_checkpoint(
             os.fsync(file.fileno())
         lengths[path.name] = (length := path.stat().st_size), _tail(path, length)
     about = {
-        "version": version("tungara"),
+        "version": own_version(),
         "tick": world.tick,
         "tables": lengths,
         "settings": binding(folder / SCENARIO, FREE),
@@ -148,8 +148,6 @@ def resumable(folder: Path, scenario: Scenario) -> Checkpoint | None:
     if not (folder / CHECKPOINT).exists():
         return None
     saved, had = read_checkpoint(folder), load_scenario(folder / SCENARIO)
-    if scenario.record.audio:
-        raise InputError(f"{folder}: audio.wav can't be continued; start a new run")
     if scenario.ticks != had.ticks and (scenario.ticks < saved.tick or scenario.task.cues):
         why = "its task's question is timed by its length"
         reached = f"it has already reached {saved.tick / scenario.world.tick_hz:g} s"

@@ -1,7 +1,7 @@
 """Output folders, and the tables in them."""
 
-import csv
-import io
+import contextlib
+import functools
 import itertools
 import json
 from collections.abc import Iterable, Mapping
@@ -14,9 +14,11 @@ import numpy as np
 
 from ..core.errors import InputError, suggest
 from ..core.files import write_text
+from .rows import csv_rows, text_cell
 
 FORMAT = 1
 DEFAULT_PARENT = Path("runs")
+CELLS = "cells"
 
 
 @dataclass(frozen=True)
@@ -64,11 +66,16 @@ def new_folder(out: str | Path | None, name: str) -> Path:
 
 def cell_name(condition: int, replicate: int) -> str:
     """Where a sweep keeps one cell, within its folder."""
-    return f"cells/{condition}-{replicate}"
+    return f"{CELLS}/{condition}-{replicate}"
+
+
+@functools.cache
+def own_version() -> str:
+    return version("tungara")
 
 
 def write_summary(folder: Path, **contents: Any) -> dict[str, Any]:
-    summary = {"format": FORMAT, "version": version("tungara"), **contents}
+    summary = {"format": FORMAT, "version": own_version(), **contents}
     write_text(folder / "summary.json", json.dumps(summary, indent=2, allow_nan=False) + "\n")
     return summary
 
@@ -85,17 +92,16 @@ class TableFile:
         if kept_bytes:
             self._file.seek(self._file.truncate(kept_bytes))
         else:
-            self._write([columns])
+            self._write(f"{','.join(map(text_cell, columns))}\n".encode())
 
     def add(self, **values: Any) -> None:
         """One array, or one value for all the rows, for each column. NaN is left empty."""
-        arrays = np.broadcast_arrays(*(values[name] for name in self.columns))
-        self._write(zip(*map(_cells, arrays, self.columns.values()), strict=True))
+        for rows in csv_rows([values[name] for name in self.columns], [*self.columns.values()]):
+            self._write(rows)
 
-    def _write(self, rows: Iterable[Iterable[Any]]) -> None:
+    def _write(self, rows: bytes | memoryview) -> None:
         """All of them or none, since half of a number would still read as a number."""
-        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
-        data, whole = memoryview(text.getvalue().encode()), self._file.tell()
+        data, whole = memoryview(rows), self._file.tell()
         try:
             while data:
                 data = data[self._file.write(data) :]
@@ -107,16 +113,6 @@ class TableFile:
         self._file.close()
 
 
-def _cells(array: np.ndarray, decimals: int | None) -> list[Any]:
-    if decimals is None:
-        return array.ravel().tolist()
-    rounded = array.ravel().astype(float).round(decimals) + 0.0
-    missing = np.isnan(rounded)
-    if not decimals:
-        rounded = np.where(missing, 0, rounded).astype(np.int64)
-    return np.ma.masked_array(rounded, missing).tolist()
-
-
 def read_table(path: str | Path) -> dict[str, np.ndarray]:
     """One of tungara's own tables, by column. Empty numbers are NaN."""
     with Path(path).open(newline="", encoding="utf-8") as file:
@@ -124,14 +120,13 @@ def read_table(path: str | Path) -> dict[str, np.ndarray]:
 
 
 def parse_table(lines: Iterable[str]) -> dict[str, np.ndarray]:
-    header, *rows = csv.reader(lines)
-    return {name: _column([row[i] for row in rows]) for i, name in enumerate(header)}
+    cells = np.loadtxt(lines, object, comments=None, delimiter=",", quotechar='"', ndmin=2)
+    return {column[0]: _column(column[1:]) for column in cells.T}
 
 
-def _column(cells: list[str]) -> np.ndarray:
-    for kind in int, float:
-        try:
-            return np.array([kind(cell or "nan") for cell in cells], kind)
-        except (ValueError, OverflowError):
-            continue
-    return np.array(cells)
+def _column(cells: np.ndarray) -> np.ndarray:
+    with contextlib.suppress(ValueError, OverflowError):
+        return cells.astype(int)
+    with contextlib.suppress(ValueError):
+        return np.where(cells == "", "nan", cells).astype(float)
+    return cells.astype(str)

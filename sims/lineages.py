@@ -4,6 +4,7 @@ In tables, `animal` is an individual's id, which is never used again. Those pres
 have their slot's number, and those born later count on from the last slot.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -27,7 +28,7 @@ def everyone(world: World) -> np.ndarray:
     events["traits"], events["tallies"] = animals["traits"], animals["tallies"]
     if world.ecology:
         events["individual"] = world.ecology.individuals
-    return events[events["individual"]["alive"] | ~has_life(world)]
+    return events.compress((events["individual"]["alive"] | ~has_life(world)).ravel())
 
 
 def has_life(world: World) -> np.ndarray:
@@ -69,7 +70,7 @@ class Owners:
         return self._tempos[self._rows(worlds, numbers, ticks)]
 
     def _rows(self, worlds: np.ndarray, numbers: np.ndarray, ticks: Any) -> np.ndarray:
-        if len(self._births) == np.prod(self._shape):
+        if len(self._births) == math.prod(self._shape):
             return worlds * self._shape[1] + numbers
         return np.searchsorted(self._births, self._key(worlds, numbers, ticks), "right") - 1
 
@@ -84,8 +85,11 @@ def heritable(world: World) -> list[str]:
 class LifeTables:
     """lineages.csv has each individual when it dies, and the living when the run ends."""
 
-    def __init__(self, world: World, opener: Callable[..., TableFile | None]) -> None:
-        self._world, self._traits = world, heritable(world)
+    def __init__(
+        self, world: World, opener: Callable[..., TableFile | None], groups: np.ndarray
+    ) -> None:
+        """`groups` names each slot's."""
+        self._world, self._traits, self._groups = world, heritable(world), groups
         self._names = np.array(list(world.casts), object)
         traits, living = dict.fromkeys(self._traits, 4), world.scenario.living
         self._lineages = opener(
@@ -114,7 +118,7 @@ class LifeTables:
             self._lineages.add(
                 world=events["world"],
                 animal=who["id"],
-                group=self._names[self._world.animals["group"][0, events["number"]]],
+                group=self._groups[events["number"]],
                 **kin,
                 birth_s=who["born_tick"] / tick_hz,
                 death_s=np.where(events["fate"] == BORN, np.nan, events["tick"] / tick_hz),
@@ -124,7 +128,7 @@ class LifeTables:
             )
 
     def add_census(self, census: np.ndarray) -> None:
-        if self._population:
+        if self._population and len(census):
             self._population.add(
                 time_s=census["tick"] / self._world.ear.tick_hz,
                 group=self._names[census["group"]],

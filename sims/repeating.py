@@ -9,7 +9,8 @@ from ..core.files import built_in
 from ..core.settings import read_toml
 from ..envs import Scenario
 from ..envs.loading import SCENARIO_FOLDER
-from .resuming import POLICY, SCENARIO
+from ..envs.saving import SCENARIO
+from .resuming import POLICY
 
 CHAMPION = "champion.npz"
 

@@ -16,9 +16,10 @@ from ..core.errors import InputError
 from ..core.files import read_text, write_text
 from ..envs import Scenario, load_scenario
 from ..envs.loading import file_settings, read_scenario
+from ..envs.saving import SCENARIO
 from .folders import DEFAULT_PARENT
 
-SCENARIO, POLICY = "scenario.toml", "policy.toml"
+POLICY = "policy.toml"
 DRAFT = re.compile(r"\.[\w.]+\.\d+\.part\.\w+")  # what a kill leaves of `core.files.replacing`
 MAX_CHECKPOINT_BYTES = 16 * 10**9
 _UPKEEP = 0.02  # the share of the time that a chore may take

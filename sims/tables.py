@@ -42,7 +42,7 @@ class RunTables:
         self.measures = RunMeasures(world)
         self._animals = self._open("animals", True, _WHO | dict.fromkeys(_listed_traits(world), 6))
         self._tallies = self._open("tallies", True, _WHO | dict.fromkeys(["score", *TALLIES], 6))
-        self._life = LifeTables(world, self._open)
+        self._life = LifeTables(world, self._open, self._groups)
         if not kept_bytes:
             self._write_animals(everyone(world))
             if world.ecology:
@@ -72,7 +72,8 @@ class RunTables:
             _WHO | {"caller": None, "caller_group": None, "time_s": 4, "challenged": 0},
         )
 
-    def add(self, stretch: Stretch) -> None:
+    def add(self, stretch: Stretch, tick: int) -> None:
+        """A stretch that ended at `tick`. The world may be running on meanwhile."""
         events = stretch.events, stretch.event_worlds, stretch.event_numbers
         self._owners.take_in(stretch)
         if len(stretch.lives) and self._world.scenario.record.lineages:
@@ -82,27 +83,27 @@ class RunTables:
             self._life.add_lives(stretch.lives[~born])
         self._life.add_census(stretch.census)
         self._write_calls(*events)
+        self.measures.timing.reach(tick / self._world.ear.tick_hz)
         self._write_meetings(self._choices, "choice", [CHOICE], *events)
         self._write_meetings(self._catches, "prey", [CATCH], *events)
         self._write_meetings(self._judgements, "caller", [CHALLENGE, TOLERANCE], *events)
         if self._tracks:
             frames = stretch.tracks[:, :, : self._world.n_animals].transpose(1, 0, 2)
-            taken, worlds, numbers = np.nonzero(~np.isnan(frames["heading"]))
-            frames = frames[taken, worlds, numbers]
+            present = ~np.isnan(frames["heading"])
+            taken, worlds, numbers = np.nonzero(present)
             self._tracks.add(
                 world=worlds,
                 time_s=stretch.track_ticks[taken] / self._world.ear.tick_hz,
                 animal=self._owners.ids(worlds, numbers, stretch.track_ticks[taken]),
-                x_m=frames["x_m"],
-                y_m=frames["y_m"],
-                heading_deg=np.degrees(frames["heading"]),
+                x_m=frames["x_m"][present],
+                y_m=frames["y_m"][present],
+                heading_deg=np.degrees(frames["heading"][present]),
             )
 
     def close(self) -> None:
         with self._files:
             self._write_unfinished_tones()
-            self._write_undecided()
-            last = everyone(self._world)
+            self._write_undecided(last := everyone(self._world))
             self._write_tallies(last)
             self._life.add_lives(last[last["individual"]["alive"]])
             self._write_measures()
@@ -132,8 +133,9 @@ class RunTables:
         assert self._tallies
         tallies = {name: lives["tallies"][name] for name in TALLIES}
         own = sum(weight * tallies[k] for k, weight in self._world.scenario.task.reward.items())
-        scores = self._world.scores[lives["world"], lives["number"]]
-        scores = np.where(self._has_life[lives["number"]], own, scores)
+        scores = own
+        if not (mortal := self._has_life[lives["number"]]).all():
+            scores = np.where(mortal, own, self._world.scores[lives["world"], lives["number"]])
         self._tallies.add(**self._individuals(lives), score=scores, **tallies)
 
     def _write_measures(self) -> None:
@@ -148,11 +150,14 @@ class RunTables:
         sounded = (events["kind"] == CALL) | (events["kind"] == TONE_CALL)
         of_animals = numbers < world.n_animals
         for table, rows in (self._calls, of_animals), (self._playbacks, ~of_animals):
-            calls, who = events[sounded & rows], (worlds[sounded & rows], numbers[sounded & rows])
+            if not len(kept := np.flatnonzero(sounded & rows)):
+                continue
+            calls, who = events.take(kept), (worlds[kept], numbers[kept])
             tone = calls["kind"] == TONE_CALL
             duration_s, repeats = np.zeros(len(calls)), np.full(len(calls), -1)
-            sounds = world.state.bank.sounds[calls["other"][~tone]]
-            duration_s[~tone], repeats[~tone] = sounds["duration_s"], sounds["repeats"]
+            sounds, played = world.state.bank.sounds, calls["other"][~tone]
+            duration_s[~tone] = sounds["duration_s"][played]
+            repeats[~tone] = sounds["repeats"][played]
             exact = {
                 "start_s": np.where(tone, calls["since_tick"], calls["tick"]) / tick_hz,
                 "end_s": calls["tick"] / tick_hz
@@ -163,9 +168,9 @@ class RunTables:
             # Rounded as in the file, so that measuring the file gives the same figures.
             placed = {name: exact[name].astype(float).round(_CALL[name]) for name in exact}
             if rows is of_animals:
-                kept = ~self._has_life[who[1]]
-                timed = {name: values[kept] for name, values in placed.items()}
-                self.measures.add(who[0][kept], who[1][kept], timed)
+                lasting = ~self._has_life[who[1]]
+                timed = {name: values[lasting] for name, values in placed.items()}
+                self.measures.add(who[0][lasting], who[1][lasting], timed)
             if table:
                 table.add(
                     **self._who(*who, calls["tick"]),
@@ -185,9 +190,8 @@ class RunTables:
         worlds: np.ndarray,
         numbers: np.ndarray,
     ) -> None:
-        if table:
-            rows, tick_hz = np.isin(events["kind"], kinds), self._world.ear.tick_hz
-            met, other = events[rows], events["other"][rows]
+        if table and (rows := np.isin(events["kind"], kinds)).any():
+            met, other, tick_hz = events[rows], events["other"][rows], self._world.ear.tick_hz
             ids = self._owners.ids(worlds[rows], np.maximum(other, 0), met["tick"])
             named = np.where(
                 (other >= 0) & (other < self._world.n_animals), ids, self._groups[other]
@@ -212,9 +216,9 @@ class RunTables:
         events["tone_step"] = voices["step_sum"] / (world.tick - voices["began_tick"])
         self._write_calls(events, *who)
 
-    def _write_undecided(self) -> None:
+    def _write_undecided(self, last: np.ndarray) -> None:
         if self._choices:
-            last = everyone(world := self._world)
+            world = self._world
             groups = world.state.groups[world.animals["group"][0, last["number"]]]
             undecided = groups["seeks"] & ~groups["predator"] & (last["tallies"]["choices"] == 0)
             blank = {"choice": "", "choice_group": "", "time_s": np.nan, "latency_s": np.nan}

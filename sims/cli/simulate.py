@@ -52,7 +52,7 @@ def run(
             options.tell(f"    {alive:.0f} are alive, in generation {generation:.0f} on average")
     if (result.folder / CHECKPOINT).exists():
         folder = shlex.quote(str(result.folder))
-        if not (summary["complete"] or result.scenario.record.audio):
+        if not summary["complete"]:
             options.tell(f"To go on: tungara run {folder} --resume")
         options.tell(f"To play with a copy: tungara watch {folder} --live")
     print(result.folder)

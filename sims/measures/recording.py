@@ -22,10 +22,9 @@ class RunMeasures:
         self.timing = Timing(worlds.ravel(), world.animals["group"].ravel())
 
     def add(self, worlds: np.ndarray, numbers: np.ndarray, calls: dict[str, np.ndarray]) -> None:
-        """The calls up to now, in the columns of calls.csv."""
+        """Calls in the columns of calls.csv."""
         callers = worlds * self._world.n_animals + numbers
         self.timing.add(callers, *(calls[name] for name in ("start_s", "end_s", "x_m", "y_m")))
-        self.timing.reach(self._seconds)
 
     def finish(self) -> dict[str, np.ndarray]:
         """Each animal's measures, as (worlds, animals)."""

@@ -7,11 +7,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from .window import CALL, Window
+from .window import CALL, Comparisons, Window
 
 WINDOW_S = 30.0
 PHASE_BINS = 24  # the first is centred on 0
 _PER_S = 1_000_000
+_AT_ONCE = 30_000  # shifted calls
 _SUMS = np.dtype(
     [
         (name, "f8")
@@ -56,11 +57,12 @@ class Timing:
         calls = np.zeros(len(callers), CALL)
         calls["caller"], calls["x_m"], calls["y_m"] = callers, x_m, y_m
         calls["start"], calls["end"] = np.rint(start_s * _PER_S), np.rint(end_s * _PER_S)
-        self._hold(calls[calls["end"] - calls["start"] <= self._length])
+        self._hold(calls.compress(calls["end"] - calls["start"] <= self._length))
 
     def state(self) -> dict[str, np.ndarray]:
         """What `restore` needs to go on from here, as plain arrays."""
         held = np.concatenate([np.zeros(0, CALL), *itertools.chain(*self._held.values())])
+        held = held.take(np.lexsort((held["caller"], held["start"])))  # however they were batched
         arrays = {f"held.{name}": held[name] for name in CALL.names or ()}
         arrays |= {f"sums.{name}": self.sums[name] for name in _SUMS.names or ()}
         return arrays | {"next": np.array(self._next), "phase_counts": self.phase_counts}
@@ -74,7 +76,7 @@ class Timing:
         self._hold(held)
 
     def _hold(self, calls: np.ndarray) -> None:
-        calls = calls[np.argsort(calls["start"], kind="stable")]
+        calls = calls.take(np.argsort(calls["start"] // self._length, kind="stable"))
         windows, firsts = np.unique(calls["start"] // self._length, return_index=True)
         for index, part in zip(windows.tolist(), np.split(calls, firsts)[1:], strict=True):
             self._held[index].append(part)
@@ -91,10 +93,8 @@ class Timing:
     def _measure_before(self, stop: int) -> None:
         for index in sorted(index for index in self._held if self._next <= index < stop):
             parts = [part for near in range(3) for part in self._held.get(index - 1 + near, ())]
-            opens = index * self._length
-            self._measure(
-                Window(np.concatenate(parts), opens, self._length, self._worlds, self._ends)
-            )
+            calls, opens = np.concatenate(parts, dtype=CALL), index * self._length
+            self._measure(Window(calls, opens, self._length, self._worlds, self._ends))
             self._next = index + 1
             for old in index - 2, index - 1:
                 self._held.pop(old, None)
@@ -120,13 +120,19 @@ class Timing:
                 np.add.at(self.sums[name], callers, value)
             bins = np.floor(phases[phased] * PHASE_BINS + 0.5).astype(int) % PHASE_BINS
             np.add.at(self.phase_counts, (self._groups[callers[phased]], bins), 1)
+            if len(self.shuffled):
+                self._shuffle(window, these, callers)
 
-            # A caller's shift is the same in every window, since its phase may last through many.
-            rng, others = np.random.default_rng(self._seed), window.callers[these.neighbour]
-            for shuffle in range(len(self.shuffled)):
-                shifts = rng.random(len(self._worlds))
-                relative = shifts[callers] - shifts[others]
-                self.shuffled[shuffle] += window.overlapped(these, relative).sum()
+    def _shuffle(self, window: Window, these: Comparisons, callers: np.ndarray) -> None:
+        """A caller's shift is the same in every window, since its phase may last through many."""
+        others = window.callers[these.neighbour]
+        rng = np.random.default_rng(self._seed)
+        lot = max(_AT_ONCE // max(len(callers), len(self._worlds)), 1)
+        for first in range(0, len(self.shuffled), lot):
+            counts = self.shuffled[first : first + lot]
+            shifts = rng.random((len(counts), len(self._worlds)))
+            relative = shifts[:, callers] - shifts[:, others]
+            counts += window.overlapped(these, relative).sum(axis=1)
 
 
 def measures_of(sums: np.ndarray) -> dict[str, np.ndarray]:

@@ -32,13 +32,12 @@ class Window:
     def __init__(
         self, calls: np.ndarray, opens: int, length: int, worlds: np.ndarray, ends: np.ndarray
     ) -> None:
-        calls = calls[np.lexsort((calls["start"], calls["caller"]))]
-        self.callers, self._first, counts = np.unique(
-            calls["caller"], return_index=True, return_counts=True
-        )
-        self._stop = self._first + counts
-        self.owner = np.repeat(np.arange(len(counts)), counts)
         stride = 5 * length
+        calls = calls.take(np.argsort(calls["caller"] * np.int64(stride) + calls["start"]))
+        self._first = np.flatnonzero(np.diff(calls["caller"], prepend=-1))
+        self._stop = np.append(self._first[1:], len(calls))
+        self.callers, counts = calls["caller"][self._first], self._stop - self._first
+        self.owner = np.repeat(np.arange(len(counts)), counts)
         self._opens = np.arange(len(counts)) * stride
         self._lengths = np.clip(ends[self.callers] - opens, 1, length)
         self._onsets = calls["start"] - opens
@@ -52,7 +51,7 @@ class Window:
         self._find_pauses()
 
         self._inside = np.flatnonzero((self._onsets >= 0) & (self._onsets < length))
-        self._pair_up(calls[self._inside], worlds)
+        self._pair_up(calls.take(self._inside), worlds)
 
     def comparisons(self) -> Iterator[Comparisons]:
         """All of them, in batches of a bounded size."""

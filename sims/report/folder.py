@@ -12,6 +12,7 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.files import read_text
 from ...core.settings import read_toml
+from ...envs.saving import SCENARIO
 from ..folders import parse_table
 
 _MOST_ROWS, _MOST_LINES = 40_000, 2_000_000  # kept, and looked at
@@ -39,7 +40,7 @@ class Folder:
     @cached_property
     def scenario(self) -> dict[str, Any]:
         """scenario.toml as it stands, or nothing."""
-        return read_toml(self.path / "scenario.toml") if self.has("scenario.toml") else {}
+        return read_toml(self.path / SCENARIO) if self.has(SCENARIO) else {}
 
     def has(self, name: str) -> bool:
         return (self.path / name).is_file()

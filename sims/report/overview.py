@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
+from ...envs.saving import SCENARIO
 from .folder import Folder
 from .lives import living_groups
 from .markup import card, clipped, counted, element, number, table
@@ -85,7 +86,7 @@ def details(folder: Folder) -> Iterator[Element]:
         yield _folded("All the numbers, as means over animals", table(["", *groups], rows))
     about = {key: value for key, value in folder.summary.items() if key not in _BULKY}
     text = "\n".join(f"{key}: {json.dumps(x, ensure_ascii=False)}" for key, x in about.items())
-    for name in "scenario.toml", "conditions/1.toml":
+    for name in SCENARIO, "conditions/1.toml":
         if folder.has(name):
             with (folder.path / name).open(encoding="utf-8") as file:
                 text += f"\n\n# {name}\n{file.read(_MOST_CHARACTERS)}"

@@ -1,32 +1,33 @@
 """One cell, which is one replicate of one condition: running it on a worker, and keeping it."""
 
-import io
 import json
 import pickle
 import shutil
 import tempfile
 import threading
 import warnings
-import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from ...core.errors import InputError
 from ...core.random import spawn_seeds
 from ...envs import Scenario, World, load_scenario
 from ..evolution import evolve
-from ..folders import cell_name, new_folder
-from ..running import Recorder, recording_needs
+from ..folders import cell_name, own_version
+from ..recorder import Recorder, recording_needs
 from .grid import FITNESS, Condition, Grid
 
 _SEEDS = 2**31 - 1  # R's largest integer, and a prime
 _SEED_STEP = 1_327_217_885
-_RECEIPT, _SCENARIO = "cell.json", "conditions/scenario.toml"
+SCRATCH = ".scratch"  # in a sweep's folder
+_RECEIPT, _CONDITION = "cell.json", "conditions/own.toml"
 _SMALL_WORLD = 2000  # animals, in all its worlds
 _spare = threading.local()
+
+# A cell's files that are still to be kept; or why it failed; or None, if Ctrl-C cut it short.
+Outcome: TypeAlias = dict[str, bytes] | str | None
 
 
 class Cell(NamedTuple):
@@ -55,7 +56,7 @@ class Job:
     evolves: bool
     version: str
     threads: int
-    scratch: str | None  # by default, the worker's own temporary folder
+    place: Path | None  # the cell's folder, if the worker shares the sweep's disk
 
 
 def cells_of(grid: Grid, replicates: int, seed: int) -> list[Cell]:
@@ -68,32 +69,37 @@ def cells_of(grid: Grid, replicates: int, seed: int) -> list[Cell]:
     ]
 
 
-def run_job(job: Job, files: Mapping[str, bytes]) -> bytes | str | None:
-    """The cell's folder as a ZIP archive; or why it failed; or None, if Ctrl-C cut it short."""
-    if (own := version("tungara")) != job.version:
-        return f"the worker has tungara {own}; install {job.version} there"
-    with tempfile.TemporaryDirectory(prefix="tungara-", dir=job.scratch) as scratch:
+def run_job(job: Job, files: Mapping[str, bytes]) -> Outcome:
+    if own_version() != job.version:
+        return f"the worker has tungara {own_version()}; install {job.version} there"
+    within = job.place and job.place.parent.with_name(SCRATCH)
+    with tempfile.TemporaryDirectory(prefix="tungara-", dir=within) as scratch:
+        (out := Path(scratch, "out")).mkdir()
         try:
             with warnings.catch_warnings(action="ignore"):  # the sweep has told of them, once
-                folder = _simulate(job, files, Path(scratch))
+                if not _simulate(job, files, Path(scratch), out):
+                    return None
         except Exception as error:
             kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
             return f"{kind}{error}".replace(f"{scratch}/conditions/../", "")
-        if folder is None:
-            return None
-        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-            for path in folder.rglob("*"):
-                archive.write(path, path.relative_to(folder))
-        return packed.getvalue()
+        # The receipt comes last, and lists what must be there for the cell to count.
+        paths = [path for path in out.rglob("*") if path.is_file()]
+        sizes = {path.relative_to(out).as_posix(): path.stat().st_size for path in paths}
+        (out / _RECEIPT).write_text(json.dumps({"seed": job.seed, "bytes": sizes}), "utf-8")
+        if not job.place:
+            return {name: (out / name).read_bytes() for name in (*sizes, _RECEIPT)}
+        shutil.rmtree(job.place, ignore_errors=True)
+        out.rename(job.place)
+        return {}
 
 
-def _simulate(job: Job, files: Mapping[str, bytes], scratch: Path) -> Path | None:
-    out = new_folder(scratch / "out", "")
+def _simulate(job: Job, files: Mapping[str, bytes], scratch: Path, out: Path) -> bool:
+    """Returns whether it got to its end."""
     if job.evolves:
         fitness = pickle.loads(files[FITNESS]) if FITNESS in files else None
         scenario = _unpacked(job, files, scratch)
         evolved = evolve(scenario, seed=job.seed, fitness=fitness, threads=job.threads, out=out)
-        return out if evolved.summary["complete"] else None
+        return evolved.summary["complete"]
     # Making a small world takes as long as running it, so the last one is used again.
     made_for, world = vars(_spare).pop("world", (None, None))
     if made_for != (job.toml, job.threads):
@@ -104,24 +110,25 @@ def _simulate(job: Job, files: Mapping[str, bytes], scratch: Path) -> Path | Non
     # The mixer would look for a noise file in a scratch folder that is gone.
     if world.sources.size <= _SMALL_WORLD and not world.scenario.record.audio:
         _spare.world = (job.toml, job.threads), world
-    return out if complete else None
+    return complete
 
 
 def _unpacked(job: Job, files: Mapping[str, bytes], scratch: Path) -> Scenario:
-    for name, data in {**files, _SCENARIO: job.toml.encode()}.items():
-        (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-        (scratch / name).write_bytes(data)
-    return load_scenario(scratch / _SCENARIO)
+    _write_files(scratch, {**files, _CONDITION: job.toml.encode()})
+    return load_scenario(scratch / _CONDITION)
 
 
-def keep(folder: Path, cell: Cell, packed: bytes) -> None:
-    """Unpack a cell. Its receipt comes last, and lists what must be there for it to count."""
-    place = folder / cell.name
-    shutil.rmtree(place, ignore_errors=True)
-    with zipfile.ZipFile(io.BytesIO(packed)) as archive:
-        archive.extractall(place)
-        sizes = {each.filename: each.file_size for each in archive.infolist() if not each.is_dir()}
-    (place / _RECEIPT).write_text(json.dumps({"seed": cell.seed, "bytes": sizes}), "utf-8")
+def _write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+
+
+def keep(folder: Path, cell: Cell, files: Mapping[str, bytes]) -> None:
+    """The files that a worker sent back."""
+    if files:
+        shutil.rmtree(folder / cell.name, ignore_errors=True)
+        _write_files(folder / cell.name, files)
 
 
 def is_kept(folder: Path, cell: Cell) -> bool:

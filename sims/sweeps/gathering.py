@@ -5,19 +5,18 @@ import csv
 import itertools
 import json
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from ...core.files import replacing
-from ...core.tables import inert
+from ..rows import text_cell
 from ..statistics import mean_interval
 from .cells import Cell, Failure
 from .grid import Grid
 
-_NEGATIVE = re.compile(r"-\d+(\.\d+)?(e[+-]?\d+)?")
+_BLOCK_BYTES = 1 << 16
 
 
 def gather(
@@ -34,7 +33,12 @@ def gather(
     header = ["condition", "replicate", "seed", *grid.vary, *measures]
     with _table(folder / "results.csv", header) as table:
         for cell, metrics in zip(cells, results, strict=True):
-            who = cell.condition.number, cell.replicate, cell.seed, *_texts(cell.condition.labels)
+            who = (
+                cell.condition.number,
+                cell.replicate,
+                cell.seed,
+                *map(text_cell, cell.condition.labels),
+            )
             figures = (f"{metrics[name]:.10g}" if name in metrics else "" for name in measures)
             table.writerow([*who, *figures])
     _write_means(folder, grid, cells, results, measures)
@@ -49,44 +53,47 @@ def _write_means(
 ) -> None:
     by_condition = defaultdict(list)
     for cell, metrics in zip(cells, results, strict=True):
-        by_condition[cell.condition].append(metrics)
+        by_condition[cell.condition.number].append(metrics)
     header = ["condition", *grid.vary, "measure", "n", "mean", "ci_low", "ci_high"]
     with _table(folder / "means.csv", header) as table:
-        for (condition, own), measure in itertools.product(by_condition.items(), measures):
+        for (number, own), measure in itertools.product(by_condition.items(), measures):
             values = [metrics[measure] for metrics in own if measure in metrics]
             if values and not measure.endswith(".phase_deg"):  # an angle has no plain mean
                 ends = ["" if math.isnan(x) else f"{x:.7g}" for x in mean_interval(values)]
-                who = condition.number, *_texts(condition.labels)
+                who = number, *map(text_cell, grid.conditions[number - 1].labels)
                 table.writerow([*who, measure, len(values), *ends])
 
 
 def _join_tables(folder: Path, cells: Sequence[Cell]) -> None:
     """Each of the cells' tables, stacked. A column that a cell lacks is left empty."""
-    columns: dict[str, dict[str, None]] = defaultdict(dict)
-    for cell in cells:
+    columns: dict[str, dict[bytes, None]] = defaultdict(dict)
+    for cell in {cell.condition.number: cell for cell in cells}.values():
         for path in (folder / cell.name).glob("*.csv"):
-            with path.open(encoding="utf-8") as file:
-                columns[path.name] |= dict.fromkeys(next(csv.reader(file)))
+            with path.open("rb") as file:
+                columns[path.name] |= dict.fromkeys(_cells(file.readline()))
     for name, header in columns.items():
-        with (
-            replacing(folder / name) as draft,
-            draft.open("w", encoding="utf-8", newline="") as joined,
-        ):
-            joined.write(f"condition,replicate,{','.join(header)}\n")
+        with replacing(folder / name) as draft, draft.open("wb") as joined:
+            joined.write(b",".join([b"condition", b"replicate", *header]) + b"\n")
             for cell in cells:
-                if (path := folder / cell.name / name).exists():
-                    prefix = f"{cell.condition.number},{cell.replicate},"
-                    joined.writelines(prefix + line for line in _lines(path, list(header)))
+                start = f"{cell.condition.number},{cell.replicate},".encode()
+                for rows in _rows(folder.joinpath(cell.name, name), list(header)):
+                    joined.write(start + rows[:-1].replace(b"\n", b"\n" + start) + b"\n")
 
 
-def _lines(path: Path, header: list[str]) -> Iterator[str]:
+def _rows(path: Path, header: list[bytes]) -> Iterator[bytes]:
+    """Whole rows, many at a time. None, if the cell has no such table."""
+    with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+        if (own := _cells(file.readline())) == header:
+            while rows := file.read(_BLOCK_BYTES) + file.readline():
+                yield rows
+        for line in file:
+            row = dict(zip(own, _cells(line), strict=True))
+            yield b",".join(row.get(column, b"") for column in header) + b"\n"
+
+
+def _cells(line: bytes) -> list[bytes]:
     """A cell's tables hold only numbers and checked names, so nothing in them is quoted."""
-    with path.open(encoding="utf-8") as file:
-        if (own := next(csv.reader(file))) == header:
-            yield from file
-        else:
-            for row in csv.DictReader(file, own):
-                yield ",".join(row.get(column, "") for column in header) + "\n"
+    return line.rstrip().split(b",")
 
 
 def _write_failures(folder: Path, grid: Grid, failures: Sequence[Failure]) -> None:
@@ -96,18 +103,12 @@ def _write_failures(folder: Path, grid: Grid, failures: Sequence[Failure]) -> No
         with _table(path, ["condition", "replicate", "seed", *grid.vary, "error"]) as table:
             for *who, error in failures:
                 labels = grid.conditions[int(who[0]) - 1].labels
-                table.writerow([*who, *_texts([*labels, str(error)])])
+                table.writerow([*who, *map(text_cell, [*labels, str(error)])])
 
 
 @contextlib.contextmanager
 def _table(path: Path, header: list[str]) -> Iterator[Any]:
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file, lineterminator="\n")
-        table.writerow(_texts(header))
+        table.writerow(map(text_cell, header))
         yield table
-
-
-def _texts(labels: Sequence[str]) -> list[str]:
-    """Never a formula, and on one line. A negative number stays a number."""
-    lines = (" ".join(label.splitlines()) for label in labels)
-    return [line if _NEGATIVE.fullmatch(line) else inert(line) for line in lines]

@@ -21,7 +21,7 @@ from ...envs.loading import file_settings, read_scenario
 from ...envs.saving import toml_value
 from ..evolution import Population
 from ..evolution.fitness import Fitness
-from ..running import Recorder, recording_needs
+from ..recorder import Recorder, recording_needs
 
 MAX_CONDITIONS = 10_000
 DEFAULT = "default"  # the label of None, which leaves a setting as the scenario has it

@@ -2,21 +2,20 @@
 
 import contextlib
 import json
-import re
 import shutil
 from collections.abc import Iterator
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from ...core.errors import InputError
 from ...core.files import read_text, replacing, write_text
-from ..folders import DEFAULT_PARENT, check_unused, new_folder
+from ..checkpoints import LOCK
+from ..folders import CELLS, DEFAULT_PARENT, check_unused, new_folder, own_version
+from ..resuming import DRAFT, remove_drafts
+from .cells import SCRATCH
 from .grid import FITNESS, Grid
 
-PLAN, SCRATCH = "sweep.json", ".scratch"
-_LOCK = ".lock"
-_LEFTOVER = re.compile(r"\.\w+\.\d+\.part\.\w+|\.lock")
+PLAN = "sweep.json"
 _DIFFERENCES = {
     "version": "another version of tungara",
     "kind": "another kind of cell",
@@ -28,7 +27,7 @@ _DIFFERENCES = {
 
 
 def plan_of(grid: Grid, seed: int | None) -> dict[str, Any]:
-    return {"version": version("tungara"), **grid.identity(), "seed": seed}
+    return {"version": own_version(), **grid.identity(), "seed": seed}
 
 
 def earlier_sweep(
@@ -47,7 +46,8 @@ def earlier_sweep(
                     return path.parent, found
         return None
     if not (path := Path(out) / PLAN).is_file():
-        if Path(out).is_file() or not all(_LEFTOVER.fullmatch(p.name) for p in Path(out).glob("*")):
+        names = {path.name for path in Path(out).glob("*")} - {LOCK}
+        if Path(out).is_file() or not all(map(DRAFT.fullmatch, names)):
             check_unused(out)
         return None
     if difference := _difference(found := _read_plan(path), plan):
@@ -65,7 +65,7 @@ def occupied(out: str | Path | None, name: str, grid: Grid, plan: dict[str, Any]
 
     folder = Path(out) if out and Path(out).is_dir() else new_folder(out, f"{name}-sweep")
     try:
-        lock = FileLock(folder / _LOCK).acquire(timeout=0)
+        lock = FileLock(folder / LOCK).acquire(timeout=0)
     except Timeout:
         raise InputError(
             f"another sweep is running in {folder}; wait, or choose an --out"
@@ -80,7 +80,8 @@ def occupied(out: str | Path | None, name: str, grid: Grid, plan: dict[str, Any]
                 (folder / place).parent.mkdir(parents=True, exist_ok=True)
                 with replacing(folder / place) as draft:
                     draft.write_bytes(data)
-        (folder / SCRATCH).mkdir(exist_ok=True)
+        for part in SCRATCH, CELLS:
+            (folder / part).mkdir(exist_ok=True)
         try:
             yield folder
         finally:
@@ -109,6 +110,4 @@ def _difference(found: dict[str, Any], plan: dict[str, Any]) -> str | None:
 
 def _clear_leftovers(folder: Path) -> None:
     shutil.rmtree(folder / SCRATCH, ignore_errors=True)
-    for path in folder.glob(".*.part.*"):
-        if _LEFTOVER.fullmatch(path.name):
-            path.unlink()
+    remove_drafts(folder)

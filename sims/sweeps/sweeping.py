@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +17,15 @@ from ...core.threads import thread_count
 from ...envs import Scenario
 from ..evolution.fitness import Fitness
 from ..experiments.conducting import whole_number
-from ..folders import Result, write_summary
+from ..folders import Result, own_version, write_summary
 from ..progress import progress_bar
 from ..repeating import headless_source
 from ..report import write_report
 from ..running import deadline_after, with_options
-from .cells import Cell, Failure, Job, cells_of, is_kept, keep
+from .cells import Cell, Failure, Job, Outcome, cells_of, is_kept, keep
 from .gathering import gather
 from .grid import Grid, make_grid
-from .shelving import SCRATCH, earlier_sweep, occupied, plan_of, write_plan
+from .shelving import earlier_sweep, occupied, plan_of, write_plan
 from .workers import Cluster, Processes, Workers, outcomes
 
 REPLICATES = 10
@@ -96,8 +95,8 @@ def sweep(
             stop = stack.enter_context(deferred_stop())
             folder = stack.enter_context(occupied(out, name, grid, plan))
             report = stack.enter_context(progress_bar("Sweeping", len(cells), progress))
-            scratch = str(folder.absolute() / SCRATCH) if here else None
-            submit = _submitter(workers, grid, cores // count if here else threads or 1, scratch)
+            each, shared = (cores // count, folder.absolute()) if here else (threads or 1, None)
+            submit = _submitter(workers, grid, each, shared)
             ended = outcomes(
                 workers, missing, submit, lambda: stop.is_set() or time.monotonic() > deadline
             )
@@ -138,25 +137,22 @@ def _workers(cluster: Any, count: int, timed: bool) -> Workers:
 
 
 def _submitter(
-    workers: Workers, grid: Grid, threads: int, scratch: str | None
+    workers: Workers, grid: Grid, threads: int, folder: Path | None
 ) -> Callable[[Cell], Future]:
-    shared, own_version = (
-        functools.cache(lambda name: workers.share(grid.files[name])),
-        version("tungara"),
-    )
+    """`folder` is the sweep's, if the workers can write there."""
+    shared = functools.cache(lambda name: workers.share(grid.files[name]))
 
     def submit(cell: Cell) -> Future:
-        job = Job(cell.condition.toml, cell.seed, grid.evolves, own_version, threads, scratch)
+        place = folder and folder / cell.name
+        job = Job(cell.condition.toml, cell.seed, grid.evolves, own_version(), threads, place)
         return workers.submit(job, {name: shared(name) for name in cell.condition.files})
 
     return submit
 
 
-def _kept(
-    folder: Path, ended: Iterable[tuple[Cell, bytes | str | None]]
-) -> Iterator[Failure | None]:
+def _kept(folder: Path, ended: Iterable[tuple[Cell, Outcome]]) -> Iterator[Failure | None]:
     for cell, outcome in ended:
-        if isinstance(outcome, bytes):
+        if isinstance(outcome, dict):
             keep(folder, cell, outcome)
             yield None
         elif outcome is not None:

@@ -1,6 +1,7 @@
 """Where cells run. Each place is a `concurrent.futures` executor, so one loop serves them all."""
 
 import contextlib
+import gc
 import os
 import signal
 import threading
@@ -13,7 +14,7 @@ from typing import Any
 
 from ...core.errors import InputError
 from ...core.extras import needing
-from .cells import Cell, Job, run_job
+from .cells import Cell, Job, Outcome, run_job
 
 _CONNECT_S = 10
 _LOOK_UP_S = 0.2  # between two looks at whether to stop
@@ -71,6 +72,7 @@ def _serve(sweep: int) -> None:
                 time.sleep(_LOOK_UP_S)
         os._exit(1)
 
+    gc.freeze()  # or each collection would go through all that was imported
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow, daemon=True).start()
 
@@ -118,7 +120,7 @@ def outcomes(
     cells: Sequence[Cell],
     submit: Callable[[Cell], Future],
     stopped: Callable[[], bool],
-) -> Iterator[tuple[Cell, bytes | str | None]]:
+) -> Iterator[tuple[Cell, Outcome]]:
     """Each cell as it ends, with what `run_job` gave.
 
     A local process that dies takes all the jobs that are out with it. Those are then tried one at

@@ -15,7 +15,7 @@ from ...envs.saving import save_scenario
 from ...envs.scenario import CROWD, Speaker
 from ...envs.stretches import Stretch, joined
 from ..brains import brain_of
-from ..running import Recorder
+from ..recorder import Recorder
 from .history import Chronicle, Probes
 from .speakers import SPARES, spare_speakers
 
@@ -113,7 +113,7 @@ class Session:
 
     def _write(self) -> None:
         if self._unwritten:
-            self.recorder.add(joined(self._unwritten))
+            self.recorder.add(joined(self._unwritten), self.world.tick)
         self._unwritten, self._written_tick = [], self.world.tick
 
     def _as_it_went(self) -> Scenario:

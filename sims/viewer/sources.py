@@ -17,9 +17,10 @@ from ...envs import Scenario, World, load_scenario
 from ...envs.rl.catalogue import look_up
 from ...envs.scenario import FOR_EVER_S
 from ..checkpoints import Checkpoint, read_checkpoint
+from ..recorder import recording_needs
 from ..repeating import folder_of, source_of
 from ..resuming import POLICY
-from ..running import recording_needs, seeded
+from ..running import seeded
 from .speakers import with_spare_speakers
 
 

@@ -102,8 +102,11 @@ def test_a_run_that_is_lengthened_has_the_files_of_an_unbroken_one(whole):
     assert contents(first.folder) == contents(whole.folder)
 
 
-def test_any_run_that_was_stopped_goes_on_exactly(monkeypatch):
-    options = {"seconds": 120, "seed": 1, "threads": 1}
+@pytest.mark.parametrize("audio", [False, True])
+def test_any_run_that_was_stopped_goes_on_exactly(monkeypatch, audio):
+    options = {"seconds": 120, "seed": 1, "threads": 1 + audio, "worlds": 2, "audio": audio}
+    options["settings"] = {"record.audio_hz": 8000} if audio else {}
+    monkeypatch.setattr("tungara.sims.recorder._ANIMAL_TICKS", 1)
     unbroken, clock = run("chorus", **options), iter(range(10**9))
     with monkeypatch.context() as patch:
         patch.setattr("tungara.sims.running.time.monotonic", lambda: next(clock))

@@ -20,7 +20,7 @@ from tungara.sims import evolve, run, sweep
 from tungara.sims.cli import make_app
 from tungara.sims.cli.sweeping import parse_vary
 from tungara.sims.measures import measure_chorus
-from tungara.sims.running import Recorder
+from tungara.sims.recorder import Recorder
 from tungara.sims.statistics import mean_interval, where
 from tungara.sims.sweeps import cells
 from tungara.sims.sweeps.grid import make_grid
@@ -230,7 +230,7 @@ def test_a_job_carries_its_recording_species_rules_and_brain(tone, write, tmp_pa
     grid = make_grid("treefrogs", {}, settings, brain=None, evolves=False, fitness=None, here=False)
     shutil.rmtree(tmp_path / "mine")
     (condition,) = grid.conditions
-    job = cells.Job(condition.toml, 4, False, here.summary["version"], 1, str(tmp_path))
+    job = cells.Job(condition.toml, 4, False, here.summary["version"], 1, None)
     packed = cells.run_job(job, {name: grid.files[name] for name in condition.files})
     cells.keep(tmp_path, cells.Cell(condition, 1, 4), packed)
     assert len(condition.files) == 4
