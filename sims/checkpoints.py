@@ -20,7 +20,8 @@ from ..core.files import replacing
 from ..envs import Scenario, World, load_scenario
 from ..envs.saving import SCENARIO
 from ..envs.snapshots import restore, snapshot
-from .folders import own_version
+from .folders import SUMMARY, own_version
+from .report import REPORT
 from .report.folder import Folder
 from .resuming import (
     DRAFT,
@@ -131,7 +132,7 @@ def has_begun(out: str | Path | None) -> bool:
 
 def finished_summary(folder: Path, scenario: Scenario) -> dict[str, Any] | None:
     """That of a run which ended and left no checkpoint, so that there is nothing to do."""
-    if (folder / CHECKPOINT).exists() or not (folder / "summary.json").exists():
+    if (folder / CHECKPOINT).exists() or not (folder / SUMMARY).exists():
         return None
     summary = Folder(folder).summary
     if round(summary.get("seconds", 0) * scenario.world.tick_hz) != scenario.ticks:
@@ -159,7 +160,7 @@ def resumable(folder: Path, scenario: Scenario) -> Checkpoint | None:
 def clear_for_resuming(folder: Path, saved: Checkpoint | None) -> None:
     """Remove what a run writes at its end; and with no checkpoint, what it writes on the way."""
     remove_drafts(folder)
-    for name in "summary.json", "report.html", "measures.csv", *(() if saved else _STREAMED):
+    for name in SUMMARY, REPORT, "measures.csv", *(() if saved else _STREAMED):
         (folder / name).unlink(missing_ok=True)
 
 

@@ -18,7 +18,7 @@ from .rows import csv_rows, text_cell
 
 FORMAT = 1
 DEFAULT_PARENT = Path("runs")
-CELLS = "cells"
+SUMMARY, CELLS = "summary.json", "cells"
 
 
 @dataclass(frozen=True)
@@ -74,9 +74,11 @@ def own_version() -> str:
     return version("tungara")
 
 
-def write_summary(folder: Path, **contents: Any) -> dict[str, Any]:
+def write_summary(folder: Path, scratch: bool = False, **contents: Any) -> dict[str, Any]:
+    """In a `scratch` folder, it doesn't wait for the disk."""
     summary = {"format": FORMAT, "version": own_version(), **contents}
-    write_text(folder / "summary.json", json.dumps(summary, indent=2, allow_nan=False) + "\n")
+    write = Path.write_text if scratch else write_text
+    write(folder / SUMMARY, json.dumps(summary, indent=2, allow_nan=False) + "\n")
     return summary
 
 

@@ -136,7 +136,8 @@ class Recorder:
             warnings.warn(note, stacklevel=4)
         contents["notes"] = self._notes + contents["notes"]
         contents["metrics"] |= measures.metrics()
-        summary = write_summary(self.folder, **contents, phase_counts=measures.phase_counts())
+        contents["phase_counts"] = measures.phase_counts()
+        summary = write_summary(self.folder, self._bare, **contents)
         if self._soundtrack and self._world.scenario.record.calls:
             write_labels(self.folder, self._world)
         if not self._bare:

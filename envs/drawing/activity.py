@@ -10,7 +10,6 @@ from ...core.records import record
 from ..world import World
 
 RING_S, TRACK_S, FLASH_S = 1.0, 7.0, 2.0  # how long each is shown
-FLASHES = ("chosen or mated", "gone", "challenged someone")
 
 _SPOT = record(place_m=("f4", (2,)), born_s="f8", life_s="f4", kind="i4", strength="f4")
 _AUDIBLE = 0.12  # of a voice's full amplitude
@@ -44,7 +43,7 @@ def voices_of(
 
 
 class Activity:
-    """`rings` have a pitch for their kind, `tracks` a group, and `flashes` one of FLASHES."""
+    """`rings` have a pitch for their kind, `tracks` a group, `flashes` a column of `_counts`."""
 
     def __init__(self, world: World, index: int, pace_m: float) -> None:
         self._world, self._index, self._pace_m = world, index, pace_m

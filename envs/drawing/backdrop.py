@@ -76,7 +76,7 @@ class Backdrop:
             1 - _step(outside, 0, 0.5 * longer_m / self._pace_m)
         )
         colour = self._paint(x / half[0], y / half[1], inland)
-        self._ground = picture_of(_mix(NIGHT, colour, light))
+        self._ground = picture_of(np.moveaxis(_mix(NIGHT, colour, light), 0, 2))
         self._sow(inland, outside, light)
         self._view: tuple | None = None
 
@@ -186,5 +186,9 @@ def _step(x: np.ndarray, low: float, high: float) -> np.ndarray:
 
 
 def _mix(under: np.ndarray | tuple, over: np.ndarray | tuple, share: np.ndarray) -> np.ndarray:
-    first, second = np.asarray(under, np.float32), np.asarray(over, np.float32)
-    return first + (second - first) * share[..., None]
+    """Each is one colour or (RGB, height, width), like the result."""
+    first, second = (
+        np.array(each, np.float32)[:, None, None] if isinstance(each, tuple) else each
+        for each in (under, over)
+    )
+    return first + (second - first) * share.astype(np.float32, copy=False)

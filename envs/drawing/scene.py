@@ -23,7 +23,7 @@ _USUAL_LENGTH_M = 0.03
 _RING_REACH = 2.7  # in body lengths
 _WINGBEATS_HZ = 4.0
 _MOST_LABELS = 40
-_FLASHES = (("♥", LOVE), ("✕", ALARM), ("!", GOLD))  # as in activity.FLASHES
+_FLASHES = (("♥", LOVE), ("✕", ALARM), ("!", GOLD))  # chosen or mated, gone, challenging
 
 
 class Scene:

@@ -13,7 +13,7 @@ from ...core.errors import InputError
 from ...core.files import read_text
 from ...core.settings import read_toml
 from ...envs.saving import SCENARIO
-from ..folders import parse_table
+from ..folders import SUMMARY, parse_table
 
 _MOST_ROWS, _MOST_LINES = 40_000, 2_000_000  # kept, and looked at
 _TAIL_BYTES = 2_500_000
@@ -29,7 +29,7 @@ class Excerpt(NamedTuple):
 class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        file = path / "summary.json"
+        file = path / SUMMARY
         try:
             self.summary: dict[str, Any] = json.loads(read_text(file, _SUMMARY_BYTES))
             self.metrics: dict[str, float] = dict(self.summary["metrics"])

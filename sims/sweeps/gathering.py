@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.files import replacing
+from ..folders import SUMMARY
 from ..rows import text_cell
 from ..statistics import mean_interval
 from .cells import Cell, Failure
@@ -25,7 +26,7 @@ def gather(
     """Write the tables of the finished `cells`. Returns their totals, for the summary."""
     results, totals = [], {"animal_ticks": 0, "activations": 0}
     for cell in cells:
-        summary = json.loads((folder / cell.name / "summary.json").read_bytes())
+        summary = json.loads((folder / cell.name / SUMMARY).read_bytes())
         evolved = {f"evolved.{name}": value for name, value in summary.get("traits", {}).items()}
         results.append(summary["metrics"] | evolved)
         totals = {key: total + summary[key] for key, total in totals.items()}

@@ -26,7 +26,7 @@ _HABITS = {
     "policy": "Your policy drives each.",
 }
 _RASTER_COLOURS = np.array([WELL, *PITCHES[1:]], np.uint8)
-_MOST_GROUPS, _TALLEST_ROW, _GUTTER = 3, 16, 26
+_MOST_GROUPS, _THINNEST_ROW, _TALLEST_ROW, _GUTTER = 3, 2, 16, 26
 
 
 def draw_overview(column: Column, session: Session, scene: Scene) -> None:
@@ -93,12 +93,18 @@ def draw_raster(column: Column, session: Session, height: float) -> None:
     )
     if not len(rows) or height < 60:
         return
-    column.heading("Who called when", f"the last {raster.seconds:.2g} s")
+    aside, most = f"the last {raster.seconds:.2g} s", int((height - 32) / _THINNEST_ROW)
+    if len(rows) > most:  # those around the selected one
+        first = np.clip(
+            np.searchsorted(rows, session.selected or 0) - most // 2, 0, len(rows) - most
+        )
+        aside, rows = f"{most} of {len(rows):,}, {aside}", rows[first : first + most]
+    column.heading("Who called when", aside)
     gutter = _GUTTER * (1.7 if world.scenario.living else 1)  # ids grow long
     place = column.take(min(height - 32, _TALLEST_ROW * len(rows)), gutter)
     row_px = place.height / len(rows)
     heat_map(pen, place, raster.of(rows), _RASTER_COLOURS)
-    every = int(np.ceil(pen.px(11) / row_px))
+    every = next((step for step in (1, 2, 5) if step * row_px >= pen.px(11)), 10)
     for row, number in enumerate(rows.tolist()):
         top, selected = place.top + round(row * row_px), number == session.selected
         if row_px >= 5:

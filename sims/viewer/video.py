@@ -4,12 +4,14 @@ import contextlib
 import math
 import threading
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ...audio.frames import FRAME
 from ...core.errors import InputError
 from ...core.extras import needing
 from ...core.files import replacing
@@ -20,58 +22,59 @@ from .session import Session
 from .view import LOOKS_HZ, USUAL_SIZE, View
 
 _PALETTE_S = 2  # a GIF's colours are chosen from its start, so that memory stays flat
+# A still picture packs small at little cost. A busy one would take three times as long.
+_CALM = {"preset": "veryfast", "crf": "21"}
+_BUSY = {"preset": "ultrafast", "crf": "23", "x264-params": "deblock=1:subme=1"}
+_MOST_CALM = 50  # animals
 
 
 class _Mp4:
+    """`see` and `hear` return packets, and may each run on a thread of its own."""
+
     fps, size = 30, USUAL_SIZE
 
     def __init__(self, av: Any, path: Path, session: Session, size: tuple[int, int]) -> None:
         self._av, self._session, self._listener = av, session, Listener(session.world)
-        self._file = av.open(str(path), "w", "mp4", options={"movflags": "faststart"})
-        self._video = self._file.add_stream(
-            "libx264", self.fps, {"preset": "veryfast", "crf": "21"}
-        )
+        self.file = av.open(str(path), "w", "mp4", options={"movflags": "faststart"})
+        effort = _CALM if session.world.n_animals <= _MOST_CALM else _BUSY
+        self._video = self.file.add_stream("libx264", self.fps, effort)
         self._video.width, self._video.height, self._video.pix_fmt = *size, "yuv420p"
         self._video.codec_context.colorspace = 6  # BT.601, which the conversion uses
-        self._audio = self._file.add_stream("aac", SR, layout="stereo")
+        self._audio = self.file.add_stream("aac", SR, {"aac_coder": "fast"}, layout="stereo")
         self._audio.bit_rate = 160_000
         self._unsent, self._samples, self._frames = np.zeros((0, 2), np.float32), 0, 0
+        self.file.start_encoding()
 
-    def add(self, picture: Any, frames: np.ndarray) -> None:
-        """A picture, and the world's frames from then until the next."""
-        self._file.mux(self._video.encode(picture))
+    def see(self, picture: Any) -> list:
+        return self._video.encode(picture)
+
+    def hear(self, frames: np.ndarray) -> list:
+        """The world's frames from one picture until the next."""
         self._frames += 1
-        heard = self._listener.hear(frames, self._session.selected)
-        self._unsent = np.concatenate([self._unsent, heard])
-        self._send_sound()
+        return self._sound(self._listener.hear(frames, self._session.selected))
 
-    def finish(self) -> None:
-        self._unsent = np.pad(
-            self._unsent, ((0, self._frames * SR // self.fps - self._samples), (0, 0))
-        )
-        self._send_sound()
-        self._file.mux(self._video.encode(None))
-        self._file.mux(self._audio.encode(None))
+    def finish(self) -> list:
+        silence = np.zeros((self._frames * SR // self.fps - self._samples, 2), np.float32)
+        return [*self._sound(silence), *self.see(None), *self._audio.encode(None)]
 
-    def close(self) -> None:
-        self._file.close()
-
-    def _send_sound(self) -> None:
+    def _sound(self, more: np.ndarray) -> list:
         """Never past the last picture's end."""
-        y, self._unsent = np.split(self._unsent, [self._frames * SR // self.fps - self._samples])
-        if len(y):
-            sound = self._av.AudioFrame.from_ndarray(y.T.copy(), "fltp", "stereo")
-            sound.sample_rate, sound.pts, sound.time_base = SR, self._samples, Fraction(1, SR)
-            self._file.mux(self._audio.encode(sound))
-            self._samples += len(y)
+        due = self._frames * SR // self.fps - self._samples
+        y, self._unsent = np.split(np.concatenate([self._unsent, more]), [due])
+        if not len(y):
+            return []
+        sound = self._av.AudioFrame.from_ndarray(y.T.copy(), "fltp", "stereo")
+        sound.sample_rate, sound.pts, sound.time_base = SR, self._samples, Fraction(1, SR)
+        self._samples += len(y)
+        return self._audio.encode(sound)
 
 
 class _Gif:
     fps, size = 12.5, (800, 450)
 
     def __init__(self, av: Any, path: Path, session: Session, size: tuple[int, int]) -> None:
-        self._av, self._file = av, av.open(str(path), "w", "gif")
-        self._video = self._file.add_stream("gif", Fraction(self.fps))
+        self._av, self.file = av, av.open(str(path), "w", "gif")
+        self._video = self.file.add_stream("gif", Fraction(self.fps))
         self._video.width, self._video.height, self._video.pix_fmt = *size, "pal8"
         self._graph = graph = av.filter.Graph()
         self._source = graph.add_buffer(
@@ -86,18 +89,19 @@ class _Gif:
         choose.link_to(use, 0, 1)
         graph.configure()
 
-    def add(self, picture: Any, frames: np.ndarray | None) -> None:
+    def see(self, picture: Any) -> list:
         self._source.push(picture and picture.reformat(format="rgb24"))
+        packets = []
         with contextlib.suppress(self._av.BlockingIOError, self._av.EOFError):
             while True:
-                self._file.mux(self._video.encode(self._sink.pull()))
+                packets += self._video.encode(self._sink.pull())
+        return packets
 
-    def finish(self) -> None:
-        self.add(None, None)
-        self._file.mux(self._video.encode(None))
+    def hear(self, frames: np.ndarray) -> list:
+        return []
 
-    def close(self) -> None:
-        self._file.close()
+    def finish(self) -> list:
+        return [*self.see(None), *self._video.encode(None)]
 
 
 _KINDS: dict[str, type[_Mp4] | type[_Gif]] = {".mp4": _Mp4, ".gif": _Gif}
@@ -129,26 +133,41 @@ class Film:
             except OSError as error:
                 raise InputError(f"{self._path}: {error.strerror}; choose another place") from None
             self._encoder = self._kind(self._av, draft, session, self._size)
-            stack.callback(self._encoder.close)
-            yield
-            self._encoder.finish()
+            try:
+                with self._encoder.file as file:
+                    yield
+                    file.mux(self._encoder.finish())
+            except self._av.FFmpegError as error:
+                raise OSError(error.errno, error.strerror, str(self._path)) from None
 
     def play(self, stop: threading.Event) -> None:
+        """While one picture is drawn, the last is encoded and its sound is mixed."""
         session, view, encoder = self._session, self.view, self._encoder
         first, per_frame = session.world.tick, session.world.ear.tick_hz / encoder.fps
         count = max(math.ceil((session.end_tick - first) / per_frame - 1e-6), 1)
         looks = math.ceil(LOOKS_HZ / encoder.fps)
-        with progress_bar("Filming", count, self._progress) as report:
+        busy: list[Future] = []
+        with (
+            progress_bar("Filming", count, self._progress) as report,
+            ThreadPoolExecutor(2) as pool,
+        ):
             for frame in range(count):
                 view.draw()
-                picture = self._av.VideoFrame.from_ndarray(pixels_of(view.canvas), "bgra")
+                picture = self._av.VideoFrame.from_numpy_buffer(
+                    pixels_of(view.canvas).copy(), "bgra"
+                )
                 picture.pts, picture.time_base = frame, 1 / Fraction(encoder.fps)
-                parts = []
+                self._write(busy)  # before the world goes on, since hearing reads it
+                busy, parts = [pool.submit(encoder.see, picture)], []
                 for look in range(1, looks + 1):
                     tick = first + math.ceil((frame + look / looks) * per_frame - 1e-6)
                     parts.append(session.advance(tick - session.world.tick))
                     view.scene.activity(0).look()
-                encoder.add(picture, np.concatenate(parts))
+                busy.append(pool.submit(encoder.hear, np.concatenate(parts, dtype=FRAME)))
                 report(frame + 1)
                 if stop.is_set():
                     break
+            self._write(busy)
+
+    def _write(self, encodings: list[Future]) -> None:
+        self._encoder.file.mux([packet for each in encodings for packet in each.result()])
