@@ -5,7 +5,7 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,6 +42,8 @@ class Row(NamedTuple):
     def number(self, column: str) -> float:
         """A cell that must be a finite number, with a decimal point or comma."""
         cell = self.text(column)
+        if self.decimal_mark == "." and _NUMBER.fullmatch(cell) and math.isfinite(float(cell)):
+            return float(cell)
         digits = _plain_digits(cell)
         if _COULD_BE_THOUSANDS.fullmatch(digits):
             mark = self.decimal_mark or "."
@@ -96,7 +98,7 @@ def read_rows(
             )
         cells += [""] * (len(header) - len(cells))
         found.append((line, {n: cells[places[n]] if n in places else "" for n in names}))
-    mark = _usual_mark((cell for _, row in found for cell in row.values()), separator)
+    mark = _usual_mark({cell for _, row in found for cell in row.values()}, separator)
     return [Row(path, line, cells, mark) for line, cells in found]
 
 
@@ -186,7 +188,9 @@ def _decimal_mark(digits: str) -> str:
     return number[1]
 
 
-def _usual_mark(cells: Iterable[str], separator: str) -> str:
+def _usual_mark(cells: Collection[str], separator: str) -> str:
+    if not any("," in cell for cell in cells):
+        return "."
     cells = [_plain_digits(cell) for cell in cells]
     marks = {_decimal_mark(cell) for cell in cells} - {""}
     if len(marks) == 1:
