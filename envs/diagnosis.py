@@ -9,6 +9,7 @@ import numpy as np
 from ..agents.reflexes import REFLEX_FOLDER
 from ..audio.levels import to_db, to_power
 from ..core.files import built_in
+from .task_notes import task_notes
 from .world import World
 
 _LEAST_SHARE = 0.02  # of a sound's power
@@ -18,7 +19,7 @@ _MOVES = {"speed", "turn"}
 def world_notes(world: World) -> list[str]:
     """The scenario's own notes too."""
     found = _unheard_notes(world), _stillness_notes(world), _empty_reflex_notes(world)
-    return [*world.scenario.notes, *itertools.chain(*found)]
+    return [*world.scenario.notes, *itertools.chain(*found), *task_notes(world)]
 
 
 def _empty_reflex_notes(world: World) -> Iterator[str]:

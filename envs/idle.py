@@ -1,7 +1,7 @@
 """Settings that are valid, but that nothing in their scenario reads."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +35,14 @@ def notes_on(scenario: "Scenario") -> list[str]:
 
 def no_effect(keys: list[str], why: str) -> str:
     return f"{', '.join(keys)} {'have' if keys[1:] else 'has'} no effect, since {why}"
+
+
+def unread_notes(keys: Collection[str], reasons: Mapping[str, str]) -> Iterator[str]:
+    """On the dotted keys given to a command, and why it does not read some keys or tables."""
+    rules = [(True, unread, why) for unread, why in reasons.items()]
+    for why in reasons.values():
+        if idle := [key for key in keys if _why(rules, key) == why]:
+            yield no_effect(idle, why)
 
 
 def why_idle(scenario: "Scenario", key: str) -> str | None:

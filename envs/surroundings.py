@@ -7,6 +7,7 @@ import numpy as np
 from ..agents.animal import ACTIVE
 from ..agents.signals import SENSES
 from ..core.jit import kernel
+from ..core.lanes import peek
 from ..core.records import Record, set_field
 from .air import trace_paths
 from .state import State, X, Y
@@ -23,10 +24,11 @@ def show_cue(animal: Record, cue: int) -> None:
 
 @kernel
 def on_food(food: np.ndarray, radius_m: float, world: int, x: float, y: float) -> bool:
-    found = False
-    for patch in range(food.shape[1]):
-        found |= (food[world, patch, X] - x) ** 2 + (food[world, patch, Y] - y) ** 2 < radius_m**2
-    return found
+    for patch in range(food.shape[1]):  # with no early exit, LLVM would gather vectors, slowly
+        east, north = peek(food, (world, patch, X)) - x, peek(food, (world, patch, Y)) - y
+        if east * east + north * north < radius_m**2:
+            return True
+    return False
 
 
 @kernel

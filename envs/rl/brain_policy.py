@@ -54,7 +54,7 @@ class BrainPolicy:
 
     def reset(self, ended: ArrayLike | None = None) -> None:
         """Forget the past, in every slot or where `ended` is true, before a first observation."""
-        if ended is None or self._runner is None:
+        if ended is None or self._runner is None or np.all(ended):
             self._runner = None
             return
         for slot in np.flatnonzero(ended).tolist():

@@ -58,6 +58,7 @@ class Casting(NamedTuple):
     scenario: Scenario
     groups: tuple[str, ...]  # the controlled ones
     options: Options
+    notes: list[str]  # on the scenario as it was given
 
 
 def cast_policy(
@@ -103,7 +104,10 @@ def cast_policy(
         if founders_only and not alone and (was := scenario.animals[name]).life:
             table["animals"][name] = _part(scenario, name, table["animals"][name], 0, was.founders)
         _hand_over(table["animals"][name], scenario.animals[name], options)
-    return Casting(validate(Scenario, table, label), groups, options)
+    if options.motor:
+        motors = {f"animals.{name}.motor.control": options.motor for name in groups}
+        scenario = load_scenario(scenario, motors)
+    return Casting(validate(Scenario, table, label), groups, options, scenario.notes)
 
 
 def _controlled(scenario: Scenario, options: Options, label: str) -> tuple[str, ...]:

@@ -59,7 +59,7 @@ ENTRIES = (
     | _variants(
         "Chorus",
         _taps(0.2, 0.1),
-        easy={"animals.bat.count": 0},
+        easy={"animals.bat.count": 0, "task.reward.caught": 0},
         hard={"animals.rivals.deaf": False},
     )
     | _variants(

@@ -65,16 +65,10 @@ class Controls:
         """`step_worlds` on every world, with the ledger's actions. Returns new observations."""
         observations = np.empty(self._shape, np.float32)
         if self.world.threads == 1:
-            over = step_worlds(self._box, observations, 0, self.n_worlds, acting)
+            over = step_worlds(self._box, observations, 0, self.n_worlds, acting, acting)
         else:
-            box, counts = self._box, []
-
-            def work(first: int, stop: int) -> None:
-                counts.append(step_worlds(box, observations, first, stop, acting))
-
-            split(work, self.n_worlds, self.world.threads)
-            over = sum(counts)
-        if over <= NAN_ACTION:
+            over = self._run_on_threads(observations, acting)
+        if over == NAN_ACTION:
             row, k = np.argwhere(np.isnan(self.ledger.actions))[0]
             world, agent = divmod(row, self.n_agents)
             where = f" in world {world}" if self.n_worlds > 1 else ""
@@ -86,6 +80,17 @@ class Controls:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_box"}
+
+    def _run_on_threads(self, observations: np.ndarray, acting: bool) -> int:
+        box, counts = self._box, []
+
+        def work(first: int, stop: int) -> None:
+            counts.append(step_worlds(box, observations, first, stop, acting, False))
+
+        if step_worlds(box, observations, 0, 0, acting, acting) == NAN_ACTION:
+            return NAN_ACTION
+        split(work, self.n_worlds, self.world.threads)
+        return sum(counts)
 
     @cached_property
     def _box(self) -> Box:

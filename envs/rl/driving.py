@@ -62,6 +62,6 @@ def policy_world(
     >>> world = policy_world("forage", lambda seen: np.ones((len(seen), 3)), Needs(traced=1))
     >>> frames = world.advance(100).trace
     """
-    cast, groups, chosen = cast_policy(scenario, settings, options, alone=alone)
+    cast, groups, chosen, _ = cast_policy(scenario, settings, options, alone=alone)
     needs = dataclasses.replace(needs or Needs(), policy=groups, taps_s=chosen.taps_s)
     return Driver(World(cast, needs, threads=threads), policy, chosen.discrete).world

@@ -2,22 +2,23 @@
 
 import operator
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.utils import seeding
 
-from ...agents.animal import ACTIVE
 from ...agents.voice import NEVER
 from ...core.errors import InputError, suggest
 from ...core.threads import thread_count
 from ..build import Needs
-from ..idle import temperature_notes
+from ..diagnosis import world_notes
+from ..idle import unread_notes
 from ..interventions import carry_out
+from ..task_notes import weighted
 from ..world import World
-from .casting import Source, cast_policy
+from .casting import Casting, Source, cast_policy
 from .controls import Controls
 from .replays import Replays
 from .rewards import OwnReward, RewardFunction
@@ -25,6 +26,11 @@ from .rewards import OwnReward, RewardFunction
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array", "human"], "render_fps": 25}
 Seeds = int | Sequence[int | None] | np.ndarray | None
 _WORTH_A_THREAD = 3000  # animal-ticks in a step
+_UNREAD = {
+    "run.seed": "reset(seed=...) seeds an environment",
+    "run.worlds": "the maker is given the number of worlds",
+    "record microphones evolve": "an environment neither records nor evolves",
+}
 
 
 class Episodes(Controls):
@@ -55,16 +61,15 @@ class Episodes(Controls):
                 f'settings should be like {{"world.noise_db": 50}}, not {settings!r:.60}'
             )
         changes = {**(settings or {}), "run.worlds": num_worlds}
-        cast, groups, chosen = cast_policy(
-            scenario, changes, options, alone=alone, founders_only=not births
-        )
+        casting = cast_policy(scenario, changes, options, alone=alone, founders_only=not births)
+        cast, groups, chosen = casting.scenario, casting.groups, casting.options
         self.births = births and any(name in cast.living for name in groups)
         if self.births and cast.task.sharing:
             raise InputError("task.sharing: animals that come and go can't be a team; set it to 0")
         needs = Needs(policy=groups, taps_s=chosen.taps_s, twin=False)
         world = World(cast, needs, threads=threads)
         super().__init__(world, chosen.discrete)
-        for note in temperature_notes(cast):
+        for note in _notes(casting, world, settings or {}, reward):
             warnings.warn(note, stacklevel=3)
         if threads is None:
             work = world.animals.size * cast.world.tick_hz / self.activation_hz
@@ -182,25 +187,6 @@ class Episodes(Controls):
         columns = {name: values.tolist() for name, values in self.outcomes(rows).items()}
         return [{name: values[i] for name, values in columns.items()} for i in range(len(rows))]
 
-    def state_parts(self) -> dict[str, np.ndarray]:
-        """What no animal senses, each (worlds, values). Sources are animals, then speakers."""
-        world, clocks = self.world, self.world.state.worlds
-        sources = world.sources
-        parts = {
-            "time_s": clocks["tick"] / world.scenario.world.tick_hz,
-            "cue": clocks["cue"],
-            "positions_m": world.positions_m,
-            "headings": sources["body"]["heading"],
-            "active": sources["status"] == ACTIVE,
-            "calling": sources["voice"]["calling"],
-            "energy": world.animals["senses"]["energy"],
-            "food_m": world.state.food,
-        }
-        return {name: part.reshape(self.n_worlds, -1) for name, part in parts.items()}
-
-    def state(self) -> np.ndarray:
-        return np.concatenate(list(self.state_parts().values()), axis=1, dtype=np.float32)
-
     def render(self, index: int) -> np.ndarray | None:
         if self.render_mode is None:
             return None
@@ -255,30 +241,13 @@ class Episodes(Controls):
         return observations
 
 
-class Face:
-    """What every environment offers beyond its library's interface."""
-
-    episodes: Episodes
-
-    @property
-    def world(self) -> World:
-        return self.episodes.world
-
-    @property
-    def activation_hz(self) -> float:
-        """Steps in a simulated second."""
-        return self.episodes.activation_hz
-
-    @property
-    def observation_slices(self) -> dict[str, slice]:
-        return dict(self.episodes.interface.slices)
-
-    @property
-    def action_names(self) -> tuple[str, ...]:
-        return self.episodes.interface.actions
-
-    @property
-    def state_slices(self) -> dict[str, slice]:
-        at = 0
-        parts = self.episodes.state_parts().items()
-        return {name: slice(at, at := at + part.shape[1]) for name, part in parts}
+def _notes(
+    casting: Casting, world: World, settings: Mapping[str, Any], reward: RewardFunction | None
+) -> Iterator[str]:
+    """Those that a run would give. That a policy idles the rule it replaces goes without saying."""
+    yield from casting.notes
+    replaced = casting.scenario.notes
+    yield from (note for note in world_notes(world) if note not in replaced)
+    yield from unread_notes(settings, _UNREAD)
+    if reward is None and not weighted(casting.scenario.task.reward):
+        yield "task.reward is empty, so every reward is 0; give it a tally, or give reward="

@@ -25,7 +25,7 @@ class Interface:
     activation_hz: float
     discrete: bool
 
-    @property
+    @cached_property
     def size(self) -> int:
         return len(self.inputs) * len(self.taps_s)
 

@@ -1,8 +1,10 @@
 """The PettingZoo parallel environment."""
 
+import contextlib
+import itertools
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -12,7 +14,8 @@ from ...core.errors import InputError
 from ...core.extras import needing
 from ..lives import NOBODY
 from .casting import Source
-from .episodes import METADATA, Episodes, Face
+from .episodes import METADATA, Episodes
+from .face import OneWorldFace
 from .interface import Interface
 
 # Importing pettingzoo selects an audio driver that few desktops have, which would silence calls.
@@ -26,7 +29,15 @@ finally:
         os.environ["SDL_AUDIODRIVER"] = _audio_driver
 
 
-class AnimalParallelEnv(Face, ParallelEnv):
+class _Crew(NamedTuple):
+    """Agents with one interface, whose actions and observations are handled at once."""
+
+    interface: Interface
+    names: list[str]
+    rows: slice | list[int]
+
+
+class AnimalParallelEnv(OneWorldFace, ParallelEnv):
     """Every animal of the controlled groups is an agent, named like "critters_0".
 
     If they have a life, each newborn joins under a new name, and its first info names its parents.
@@ -44,15 +55,13 @@ class AnimalParallelEnv(Face, ParallelEnv):
         options.setdefault("max_episode_steps", max_cycles)
         self.episodes = episodes = Episodes(scenario, 1, alone=False, births=True, **options)
         self.metadata, self.render_mode = self.metadata | episodes.metadata, episodes.render_mode
-        self.agents: list[str] = []
-        self.interfaces: dict[str, Interface] = {}
+        self.interfaces, self._rows = dict[str, Interface](), dict[str, int]()
         self.observation_spaces, self.action_spaces = dict[str, Any](), dict[str, Any]()
-        self._rows, self._sizes = dict[str, int](), dict[str, int]()
         present = episodes.world.animals["status"][0, episodes.ledger.numbers] != ABSENT
-        self._founders = [episodes.names[row] for row in np.flatnonzero(present)]
         for row in np.flatnonzero(present).tolist():
             self._enter(episodes.names[row], row)
-        self.possible_agents = list(self._founders)
+        self._founders, self.possible_agents = list(self._rows), list(self._rows)
+        self._set_agents([])
         most = np.finfo(np.float32).max
         self.state_space = spaces.Box(-most, most, self.state().shape, np.float32)
 
@@ -73,59 +82,57 @@ class AnimalParallelEnv(Face, ParallelEnv):
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[dict, dict]:
         self.episodes.seed(seed)
         for name in self.possible_agents[len(self._founders) :]:
-            for table in self._tables:
+            for table in self.interfaces, self.observation_spaces, self.action_spaces, self._rows:
                 del table[name]
         del self.possible_agents[len(self._founders) :]
-        self.agents, self._ids = list(self._founders), self.episodes.ledger.numbers.copy()
+        self._ids = self.episodes.ledger.numbers.copy()
+        self._set_agents(list(self._founders))
         return self._by_agent(self.episodes.reset()), {name: {} for name in self.agents}
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict, dict, dict, dict, dict]:
-        episodes, agents, rows = self.episodes, self.agents, self._rows
-        for name in agents:
-            if name not in actions:
-                raise InputError(f"there is no action for {name}; give one for each of env.agents")
-            try:
-                values = self.interfaces[name].decode(actions[name])
-            except InputError as error:
-                raise InputError(f"{name}: {error}") from None
-            episodes.ledger.actions[rows[name], : len(values)] = values
+        episodes, ledger, agents, rows = (
+            self.episodes,
+            self.episodes.ledger,
+            self.agents,
+            self._rows,
+        )
+        for crew in self._crews:
+            ledger.actions[crew.rows, : len(crew.interface.actions)] = _decoded(actions, crew)
         observations = self._by_agent(seen := episodes.step())
-        paid, out = episodes.ledger.rewards.tolist(), episodes.ledger.out.tolist()
+        paid, out = ledger.rewards.tolist(), ledger.out.tolist()
         rewards = {name: paid[rows[name]] for name in agents}
         terminated, truncated = dict.fromkeys(agents, False), dict.fromkeys(agents, False)
         infos: dict[str, dict] = {name: {} for name in agents}
-        if episodes.n_over or any(out[rows[name]] for name in agents):
+        if episodes.n_over or (any(out) and any(out[rows[name]] for name in agents)):
             (ended,), (cut_short,) = (flags.tolist() for flags in episodes.endings())
             terminated = {name: ended[rows[name]] for name in agents}
             truncated = {name: cut_short[rows[name]] for name in agents}
-            last = episodes.infos(np.arange(episodes.rows))
-            self.agents = [name for name in agents if not (terminated[name] or truncated[name])]
-            infos |= {name: last[rows[name]] for name in agents if name not in self.agents}
-        for name, parents in self._newborn().items() if episodes.births else ():
-            self.agents = [*self.agents, name]
-            observations[name], infos[name] = seen[rows[name], : self._sizes[name]], parents
-            rewards[name], terminated[name], truncated[name] = paid[rows[name]], False, False
+            leaving = [name for name in agents if terminated[name] or truncated[name]]
+            last = episodes.infos(np.array([rows[name] for name in leaving], np.intp))
+            infos.update(zip(leaving, last, strict=True))
+            self._set_agents([name for name in agents if not (terminated[name] or truncated[name])])
+        if episodes.births and (newborn := self._newborn()):
+            self._set_agents([*self.agents, *newborn])
+            for name, parents in newborn.items():
+                observations[name] = seen[rows[name], : self.interfaces[name].size]
+                rewards[name], infos[name] = paid[rows[name]], parents
+                terminated[name] = truncated[name] = False
         return observations, rewards, terminated, truncated, infos
 
-    def state(self) -> np.ndarray:
-        """What no animal senses. `state_slices` names its parts."""
-        return self.episodes.state()[0]
-
-    def render(self) -> np.ndarray | None:
-        return self.episodes.render(0)
-
-    def close(self) -> None:
-        self.episodes.close()
-
-    @property
-    def _tables(self) -> tuple[dict[str, Any], ...]:
-        return self.interfaces, self.observation_spaces, self.action_spaces, self._rows, self._sizes
-
     def _enter(self, name: str, row: int) -> None:
-        face = self.episodes.interfaces[row]
-        values = face, face.observation_space(), face.action_space(), row, face.size
-        for table, value in zip(self._tables, values, strict=True):
-            table[name] = value
+        self.interfaces[name] = interface = self.episodes.interfaces[row]
+        self.observation_spaces[name] = interface.observation_space()
+        self.action_spaces[name], self._rows[name] = interface.action_space(), row
+
+    def _set_agents(self, agents: list[str]) -> None:
+        self.agents, self._crews = agents, list[_Crew]()
+        for interface, alike in itertools.groupby(agents, self.interfaces.__getitem__):
+            names = list(alike)
+            rows = [self._rows[name] for name in names]
+            span = range(rows[0], rows[0] + len(rows))  # a slice is copied much faster
+            self._crews.append(
+                _Crew(interface, names, slice(span.start, span.stop) if rows == [*span] else rows)
+            )
 
     def _newborn(self) -> dict[str, dict[str, str]]:
         """Name those who were born in this step and will act in the next. Gives their parents."""
@@ -148,8 +155,26 @@ class AnimalParallelEnv(Face, ParallelEnv):
             self._ids[row], newborn[name] = who["id"], names
         return newborn
 
-    def _by_agent(self, observations: np.ndarray) -> dict[str, np.ndarray]:
-        return {name: observations[self._rows[name], : self._sizes[name]] for name in self.agents}
+    def _by_agent(self, seen: np.ndarray) -> dict[str, np.ndarray]:
+        observations: dict[str, np.ndarray] = {}
+        for interface, names, rows in self._crews:
+            observations.update(zip(names, seen[rows, : interface.size], strict=False))
+        return observations
+
+
+def _decoded(actions: Mapping[str, Any], crew: _Crew) -> Any:
+    """(agents, actions). Going one by one is slow, but finds whose action is wrong."""
+    with contextlib.suppress(KeyError, InputError):
+        return crew.interface.decode([actions[name] for name in crew.names], (len(crew.names),))
+    decoded = []
+    for name in crew.names:
+        if name not in actions:
+            raise InputError(f"there is no action for {name}; give one for each of env.agents")
+        try:
+            decoded.append(crew.interface.decode(actions[name]))
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+    return decoded
 
 
 parallel_env = AnimalParallelEnv

@@ -9,6 +9,7 @@ import numpy as np
 from ...audio.frames import FRAME
 from ...core.memory import check_memory
 from ..build import Needs
+from ..loading import load_scenario
 from ..state import Tape
 from ..world import REPLAY_SEED, World, intact
 
@@ -21,8 +22,8 @@ class Replays:
         check_memory(size, "the replayed episodes", "use fewer worlds or shorter episodes")
         tape = Tape(np.zeros(shape, FRAME), 1.0)
         world.state = world.state._replace(trace=tape, replay=tape)
-        one = scenario.model_copy(update={"run": scenario.run.model_copy(update={"worlds": 1})})
-        self._world, self._stage = world, World(intact(one), Needs(traced=1), threads=1)
+        one = intact(load_scenario(scenario, {"run.worlds": 1}))
+        self._world, self._stage = world, World(one, Needs(traced=1), threads=1)
 
     def rehearse(self, index: int) -> None:
         """Tape an unrelated, intact episode, in which the scenario's own brains decide."""

@@ -7,7 +7,8 @@ import numpy as np
 
 from ...core.extras import needing
 from .casting import Source
-from .episodes import Episodes, Face
+from .episodes import Episodes
+from .face import Face
 
 with needing("rl", "sb3_env"):
     from stable_baselines3.common.monitor import Monitor
@@ -62,10 +63,6 @@ class AnimalVecEnv(Face, VecEnv):
             self._returns[rows] = 0
             observations = episodes.reset(over)
         return observations, rewards, ended, infos
-
-    def state(self) -> np.ndarray:
-        """(worlds, values): what no animal senses. `state_slices` names its parts."""
-        return self.episodes.state()
 
     def get_images(self) -> list[np.ndarray | None]:
         return [self.episodes.render(index) for index in range(self.episodes.n_worlds)]

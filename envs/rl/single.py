@@ -7,10 +7,11 @@ import gymnasium
 import numpy as np
 
 from .casting import Source
-from .episodes import METADATA, Episodes, Face
+from .episodes import METADATA, Episodes
+from .face import OneWorldFace
 
 
-class AnimalEnv(Face, gymnasium.Env):
+class AnimalEnv(OneWorldFace, gymnasium.Env):
     """One animal of a scenario or an id. A step is one of its activations.
 
     It takes `settings`, `reward`, `render_mode` and the options of `casting.Options`.
@@ -48,13 +49,3 @@ class AnimalEnv(Face, gymnasium.Env):
         terminated, truncated = episodes.endings()
         (info,) = episodes.infos(np.arange(1))
         return observation, reward, terminated.item(), truncated.item(), info
-
-    def state(self) -> np.ndarray:
-        """What the animal can't sense. `state_slices` names its parts."""
-        return self.episodes.state()[0]
-
-    def render(self) -> Any:
-        return self.episodes.render(0)
-
-    def close(self) -> None:
-        self.episodes.close()

@@ -15,6 +15,7 @@ from ...core.boxes import Box
 from ...core.jit import entry, keep_loops_short, kernel
 from ...core.lanemath import clip
 from ...core.lanes import WIDTH, load, peek, store
+from ...core.prefetch import prefetch
 from ...core.records import Record, field, record, set_field
 from ..reset import reset_world
 from ..state import State
@@ -23,6 +24,8 @@ from ..tick import advance_world
 OBSERVATION_LIMIT = 10.0
 NAN_ACTION = -1
 _EARLY = 1e-7  # of an activation, as in `hearing`
+_CACHED_SLOTS = 10_000  # about 30 MB. In a larger batch, each world is fetched a turn ahead
+_LONG_BYTES = 2048
 
 RULES = record(
     per_tick="f8",  # activations
@@ -105,7 +108,8 @@ def _settle(state: State, ledger: Ledger, world: int, restarted: bool) -> None:
     for agent in range(agents):
         row = np.uintp(world * agents + agent)
         animal = state.animals[np.uintp(first_slot + peek(ledger.numbers, agent))]
-        score = 0.0 if restarted else shared + (1.0 - rules.sharing) * _score(ledger, animal)
+        own = (1.0 - rules.sharing) * _score(ledger, animal) if rules.sharing < 1 else 0.0
+        score = 0.0 if restarted else shared + own
         ledger.rewards[row] = 0.0 if restarted else score - ledger.scores[row]
         ledger.scores[row] = score
         listened = animal.status == ACTIVE and animal.since_tick <= episode.from_tick
@@ -155,27 +159,49 @@ def _observe(state: State, ledger: Ledger, world: int, observations: np.ndarray)
 @kernel
 def _has_nan(actions: np.ndarray) -> bool:
     found = False
-    for row in range(actions.shape[0]):
-        for k in range(actions.shape[1]):
-            found |= math.isnan(peek(actions, (row, k)))
+    for at in range(actions.size):
+        found |= math.isnan(actions.flat[at])
     return found
 
 
+@kernel
+def _fetch(array: np.ndarray, slot_bytes: int, world: int, sources: int) -> None:
+    """A long ring is left alone, since a step reads little of it."""
+    if slot_bytes <= _LONG_BYTES:
+        prefetch(array, world * sources * slot_bytes, (world + 1) * sources * slot_bytes)
+
+
+@kernel
+def _fetch_senses(state: State, world: int) -> None:
+    air, ears, nets, sources = state.air, state.ears, state.nets, state.setup[0].sources
+    _fetch(air.paths, air.paths.strides[0], world, sources)
+    _fetch(air.emitted, air.emitted.strides[1], world, sources)
+    _fetch(ears.gathered, ears.gathered.strides[0], world, sources)
+    _fetch(ears.levels, ears.levels.strides[0], world, sources)
+    _fetch(nets.cursors, nets.cursors.strides[0], world, sources)
+    _fetch(nets.units, nets.units.strides[0] * (len(nets.units) // len(nets.slots)), world, sources)
+
+
 @entry
-def step_worlds(box: Box, observations: np.ndarray, first: int, stop: int, acting: bool) -> int:
+def step_worlds(
+    box: Box, observations: np.ndarray, first: int, stop: int, acting: bool, checking: bool
+) -> int:
     """Restart the worlds that ask for it; if `acting`, step those whose episodes go on.
 
-    Returns how many episodes are over. Or NAN_ACTION, and then no world has changed.
+    Returns how many episodes are over. If `checking` finds a NaN among all the worlds' actions, it
+    returns NAN_ACTION, and no world has changed.
     """
     keep_loops_short()
     state, ledger = box.contents
-    if acting and _has_nan(ledger.actions):
+    if checking and _has_nan(ledger.actions):
         return NAN_ACTION
-    over, agents = 0, len(ledger.numbers)
+    over, agents, large = 0, len(ledger.numbers), len(state.animals) > _CACHED_SLOTS
     for world in range(first, stop):
         episode, clock = ledger.episodes[np.uintp(world)], state.worlds[np.uintp(world)]
         restarted = episode.restart
         if restarted or (acting and not episode.over):
+            if large:
+                _fetch_senses(state, world + 1)
             if restarted:
                 reset_world(state, world)
             elif clock.waiting:
@@ -184,6 +210,8 @@ def step_worlds(box: Box, observations: np.ndarray, first: int, stop: int, actin
             if from_tick == 0 or from_tick > episode.due_tick:
                 _begin_step(state, ledger, world, from_tick)
             advance_world(state, world, min(episode.due_tick + 1, ledger.rules[0].pause_tick))
+            if large:
+                _fetch(state.animals, state.animals.strides[0], world + 1, state.setup[0].sources)
             _settle(state, ledger, world, restarted)
         elif acting:
             for row in range(world * agents, (world + 1) * agents):

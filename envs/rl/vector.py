@@ -8,7 +8,8 @@ from gymnasium.vector.utils import batch_space
 
 from ...core.errors import InputError, suggest
 from .casting import Source
-from .episodes import METADATA, Episodes, Face, Seeds
+from .episodes import METADATA, Episodes, Seeds
+from .face import Face
 
 
 class AnimalVectorEnv(Face, VectorEnv):
@@ -89,10 +90,6 @@ class AnimalVectorEnv(Face, VectorEnv):
     def active(self) -> np.ndarray:
         """(slots,): whose next action counts. The others are caught or resting, and see zeros."""
         return self.episodes.ledger.awake.copy()
-
-    def state(self) -> np.ndarray:
-        """(worlds, values): what no animal senses. `state_slices` names its parts."""
-        return self.episodes.state()
 
     def render(self) -> Any:
         """One frame for each world. The `human` mode shows world 0."""

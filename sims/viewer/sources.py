@@ -109,7 +109,7 @@ def _with_policy(
         label, function = "MODULE:NAME", policy
     options = options | getattr(function, "options", {})
     alone = bool(options.pop("alone", False))
-    scenario, groups, chosen = cast_policy(scenario, None, options, alone=alone)
+    scenario, groups, chosen, _ = cast_policy(scenario, None, options, alone=alone)
     casting = {
         "name": label,
         "groups": groups,

@@ -31,6 +31,7 @@ BRIEF = {
 )
 def test_pettingzoos_own_checks_pass_without_a_warning(change):
     with warnings.catch_warnings(action="error"):
+        warnings.filterwarnings("ignore", ".*since food.patches is 0")
         env = parallel_env("pond", settings=BRIEF | change)
         pettingzoo_test.parallel_api_test(env, 400)
         pettingzoo_test.parallel_seed_test(lambda: parallel_env("pond", settings=BRIEF | change))

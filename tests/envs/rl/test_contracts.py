@@ -104,6 +104,14 @@ def test_a_world_depends_on_neither_the_batch_nor_the_threads(channel):
         assert same([part[18:24] for part in ours[:4]], list(theirs[:4]))
 
 
+def test_a_batch_too_large_for_the_cache_gives_what_a_small_one_does():
+    many, one = (shared_policy_env("forage", worlds, threads=1) for worlds in (1700, 1))
+    many.reset(seed=0), one.reset(seed=1699)
+    for _ in range(3):
+        ours, theirs = many.step(np.ones((10_200, 3))), one.step(np.ones((6, 3)))
+    assert same(ours[0][-6:], theirs[0])
+
+
 def test_the_parallel_and_shared_faces_agree():
     zoo, shared = parallel_env("forage"), shared_policy_env("forage")
     zoo.reset(seed=3), shared.reset(seed=3)
@@ -261,7 +269,7 @@ def test_a_bad_option_names_its_mend(scenario, options, message):
 
 def test_a_users_file_gets_an_id(tmp_path):
     file = tmp_path / "pond.toml"
-    file.write_text('[animals.frogs]\nspecies = "spring-peeper"\ncount = 3\n')
+    file.write_text('task.reward.calls = 1\n[animals.frogs]\nspecies = "spring-peeper"\ncount = 3')
     register_env("lab/Pond-v0", file, activation_hz=10)
     env = gymnasium.make("lab/Pond-v0").unwrapped
     check_env(env, skip_render_check=True)

@@ -2,6 +2,8 @@
 
 import copy
 import dataclasses
+import re
+import warnings
 
 import numpy as np
 import pytest
@@ -163,7 +165,8 @@ def test_partners_keep_their_brain_from_a_file_of_several(brain_file):
 def test_a_driven_world_records_as_if_the_brain_were_inside(brain_file, channel):
     settings = {"run.seed": 2, "run.worlds": 2, "animals.critters.activation_hz": 7.3}
     settings |= {"animals.critters.channel": channel, "animals.critters.brain.file": brain_file}
-    policy = BrainPolicy(brain_file, shared_policy_env("forage", settings=settings))
+    rate = {"animals.critters.activation_hz": 7.3}
+    policy = BrainPolicy(brain_file, shared_policy_env("forage", settings=rate))
     driven = policy_world("forage", policy, Needs(traced=2), settings=settings)
     first = driven.advance(7)
     driven = copy.deepcopy(driven)
@@ -261,7 +264,8 @@ def test_an_animal_that_is_out_leaves_the_parallel_face_and_keeps_its_shared_slo
 
 def test_an_animal_that_sets_out_again_rejoins_the_others_steps():
     settings = {"run.seconds": 6, "animals.females.again_s": 0.33, "animals.females.reach_m": 1.2}
-    env = shared_policy_env("tungara/ChorusEasy-v0", groups="females", settings=settings)
+    with pytest.warns(UserWarning, match="always 0 for animals.females"):
+        env = shared_policy_env("tungara/ChorusEasy-v0", groups="females", settings=settings)
     _, rewards = episode(env, lambda _: [[1, 0.1]] * 8)
     assert len(rewards) == 6 * 25
     assert env.world.tallies["choices"].max() > 1
@@ -303,6 +307,35 @@ def test_a_faulty_python_reward_is_named(paid, message):
         env.step(QUIET)
 
 
-def test_a_temperature_that_will_do_nothing_is_said_aloud():
-    with pytest.warns(UserWarning, match="critter has no q10"):
-        shared_policy_env("forage", 1, settings={"world.temperature_c": 10})
+def test_a_python_reward_reads_groups_that_are_apart_and_survives_a_copy():
+    options = {"groups": ["male", "females"], "activation_hz": 10}
+    env = parallel_env("tungara/Chorus-v0", reward=lambda s: s.gained["distance_m"], **options)
+    env.reset(seed=0)
+    actions = {name: np.ones(env.action_space(name).shape) for name in env.agents}
+    env.step(actions)
+    for each in env, copy.deepcopy(env):
+        assert list(each.step(actions)[1].values()) == pytest.approx([0] + [0.1] * 8, abs=0.025)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "settings", "note"),
+    [
+        ("forage", {"world.temperature_c": 10}, "critter has no q10"),
+        ("forage", {"animals.critters.body.hop_s": 2}, "hop_s has no effect"),
+        ("forage", {"food.patches": 0, "food.radius_m": 1}, "food_s is always 0"),
+        ("forage", {"run.seed": 1}, r"reset\(seed"),
+        ("forage", {"record.audio": True}, "neither records"),
+        ("forage", {"task.reward": {}}, "every reward is 0"),
+        ("tungara/Pulse-v0", {"world.low_hz": 4000}, "animals hear no more"),
+    ],
+)
+def test_what_will_do_nothing_is_said_aloud(scenario, settings, note):
+    with warnings.catch_warnings(record=True, action="always") as notes:
+        shared_policy_env(scenario, settings=settings)
+    assert any(re.search(note, str(each.message)) for each in notes)
+
+
+@pytest.mark.filterwarnings("error")
+def test_replacing_a_rule_or_a_motor_draws_no_note():
+    AnimalEnv("chorus", settings={"animals.males.period_s": 3})
+    AnimalEnv("forage", motor="cmac", settings={"animals.critters.motor.learning_per_s": 2})
