@@ -8,6 +8,7 @@ import numpy as np
 from ...agents.animal import TALLIES
 from ...agents.genome import Phenotypes
 from ...agents.net import put_genes
+from ...core.threads import thread_count
 from ...envs import Needs, Scenario, World
 from ...envs.roster import TRAIT_NAMES
 from ...envs.scenario import Task
@@ -19,7 +20,7 @@ _JUDGED = {"right", "right_s", "answer_error"}  # final once the answer has been
 # The first stop once the animal has chosen or died, and the second once all who seek it have.
 _OWN_DOING = {"choices", "right_choices", "catches", "approach_m", "distance_m", "activations"}
 _OTHERS_DOING = {"chosen", "caught"}
-_MOST_SLOTS = 8192  # in one batch of worlds
+_MOST_SLOTS = 2048  # for each thread in one batch of worlds, which then stays in the cache
 _ANIMAL_TICKS = 20_000_000  # in one call of the tick, so that a second Ctrl-C is not kept waiting
 
 
@@ -79,7 +80,7 @@ class WorldArena:
         threads: int | None,
     ) -> None:
         sources = sum(group.count for group in scenario.animals.values()) + len(scenario.speakers)
-        batches = -(-games // max(_MOST_SLOTS // sources, 64))
+        batches = -(-games // max(_MOST_SLOTS * thread_count(threads) // sources, 64))
         needs = Needs(genomes=genomes, awaited=_awaited(scenario, set(wanted)))
         self.world = World(with_worlds(scenario, -(-games // batches)), needs, threads=threads)
         self.wanted, self.ticks = wanted, ticks_needed(self.world, wanted)

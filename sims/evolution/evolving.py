@@ -19,7 +19,7 @@ from ...core.errors import InputError
 from ...core.interrupts import deferred_stop
 from ...core.plugins import named_function
 from ...envs import Scenario, load_scenario
-from ...envs.diagnosis import world_notes
+from ...envs.idle import unread_notes
 from ...envs.saving import save_scenario
 from ..folders import check_unused, new_folder, read_table, write_summary
 from ..progress import progress_bar
@@ -32,6 +32,10 @@ from .fitness import Fitness
 from .population import Champion, Population
 
 _CHECKPOINT_S, _CHAMPION_S = 1.0, 60.0  # the least time between two
+_UNREAD = {  # a scenario's file may hold these for its runs, but changing them here is in vain
+    "run.worlds": "evolve.population and evolve.episodes say how many worlds are played",
+    "record microphones": "evolution records nothing; run its champion with --brain",
+}
 
 
 @dataclass(frozen=True)
@@ -102,9 +106,9 @@ def evolve(
             f"not import; if you trust it, give --fitness {chosen.evolve.fitness}"
         )
     population = Population(chosen, function, threads)
-    for note in world_notes(population.arena.world):
-        warnings.warn(note, stacklevel=2)
     first_row = None if resumed else population.step()  # a fault shows while there is no folder
+    for note in (*unread_notes(changes, _UNREAD), *population.notes()):
+        warnings.warn(note, stacklevel=2)
     with deferred_stop() as stop:
         folder = Path(out or "") if resumed else new_folder(out, name_of(scenario))
         if not (folder / SCENARIO).exists():
@@ -179,7 +183,7 @@ def _summary(population: Population, champion: Champion, complete: bool) -> dict
         "test_episodes": scenario.evolve.test_episodes,
         "animal_ticks": population.animal_ticks,
         "activations": population.activations,
-        "notes": world_notes(population.arena.world),
+        "notes": population.notes(),
         "traits": genes,
         "metrics": metrics,
     }

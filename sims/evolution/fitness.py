@@ -1,6 +1,6 @@
 """From the results of episodes to fitness: by weights on tallies, or by the user's function."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -14,10 +14,33 @@ from .arena import RESULTS, Results
 Fitness: TypeAlias = Callable[[Mapping[str, np.ndarray]], ArrayLike]
 
 
-class _Tallies(dict[str, np.ndarray]):
-    def __missing__(self, name: str) -> np.ndarray:
-        alike = [key for key in self if ("." in key) == ("." in str(name))]
-        raise InputError(f"fitness: there is no tally '{name}'; {suggest(str(name), alike)}")
+class _Tallies(Mapping[str, np.ndarray]):
+    """What a fitness function is given. Only those that it reads are copied."""
+
+    def __init__(self, judge: "Judge", results: Results, cues: np.ndarray) -> None:
+        self._judge, self._results, self._cues = judge, results, cues
+
+    def __getitem__(self, key: str) -> np.ndarray:
+        if key == "cue":
+            return self._cues[:, None]
+        if key not in self:
+            if hasattr(self._judge.function, "reads"):
+                raise InputError(f"fitness: the function reads '{key}', which `reads` leaves out")
+            alike = [other for other in self if ("." in other) == ("." in str(key))]
+            raise InputError(f"fitness: there is no tally '{key}'; {suggest(str(key), alike)}")
+        self._judge.read.add(key)
+        group, _, name = key.rpartition(".")
+        by_world = self._results[name].reshape(len(self._cues), -1)
+        return by_world[:, self._judge.groups[group] if group else self._judge.counted].copy()
+
+    def __contains__(self, key: object) -> bool:
+        return key == "cue" or key in self._judge.offered
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*self._judge.offered, "cue"])
+
+    def __len__(self) -> int:
+        return len(self._judge.offered) + 1
 
 
 class Judge:
@@ -39,7 +62,12 @@ class Judge:
         self.names = np.array(names)[self.counted]
         if not len(self.names):
             raise InputError("task.groups: they have no animals to score; raise a count")
-        self.wanted = RESULTS if function else tuple({**self.task.reward, **self.weights})
+        reads = _reads(function) if function else self.weights
+        self.wanted = tuple(dict.fromkeys([*self.task.reward, *reads]))
+        self.offered = dict.fromkeys(reads)  # to a function
+        if function and not hasattr(function, "reads"):
+            self.offered |= dict.fromkeys(f"{group}.{k}" for group in self.groups for k in reads)
+        self.read: set[str] = set()  # by it, so far
 
     def scores(self, results: Results) -> np.ndarray:
         """By the task's own reward."""
@@ -48,8 +76,8 @@ class Judge:
     def fitness(self, results: Results, cues: np.ndarray) -> np.ndarray:
         if not self.function:
             return self._weighted(results, self.weights)
-        teams, episodes, _ = results["calls"].shape
-        tallies = _Tallies(self._by_world(results), cue=np.tile(cues, teams)[:, None])
+        teams, episodes, _ = results[self.wanted[0]].shape
+        tallies = _Tallies(self, results, np.tile(cues, teams))
         shape = teams * episodes, len(self.names)
         return _checked(self.function(tallies), shape).reshape(teams, episodes, -1)
 
@@ -59,12 +87,16 @@ class Judge:
             total += weight / self.seconds * results[name]
         return total if self.counted.all() else total[..., self.counted]
 
-    def _by_world(self, results: Results) -> Iterator[tuple[str, np.ndarray]]:
-        for name, values in results.items():
-            by_world = values.reshape(-1, values.shape[-1])
-            yield name, by_world[:, self.counted]
-            for group, numbers in self.groups.items():
-                yield f"{group}.{name}", by_world[:, numbers].copy()
+
+def _reads(function: Fitness) -> Sequence[str]:
+    """A function may say which of the task's tallies it reads, which opens the faster ways."""
+    names = getattr(function, "reads", RESULTS)
+    if not (isinstance(names, list | tuple) and names):
+        raise InputError(f'fitness: `reads` should be a list like ["right"], not {names!r:.60}')
+    for name in names:
+        if name not in RESULTS:
+            raise InputError(f"fitness: `reads` has '{name}'; {suggest(str(name), RESULTS)}")
+    return names
 
 
 def _checked(returned: ArrayLike, shape: tuple[int, int]) -> np.ndarray:

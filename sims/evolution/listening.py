@@ -15,11 +15,13 @@ from ...agents.trials import TRIALS
 from ...core.lanes import aligned_zeros, padded
 from ...core.threads import split
 from ...envs import Needs, Scenario, World
+from ...envs.reset import reset_worlds
 from .arena import Match, Played, ticks_needed, with_worlds
-from .booth import TOLD, Booth, answer_all, make_booth, record_sound
+from .booth import TOLD, answer_all, make_booth, record_sound
 
 _WHOLE = np.dtype((np.void, ANIMAL.itemsize))  # NumPy would copy a record field by field
 _MOST_BYTES = 200_000_000  # of remembered sound
+_HEARING_COST = 2  # about, of reading the ears at one more rate, in runs of a net
 
 
 def only_listens(
@@ -63,7 +65,10 @@ class ListeningArena:
         self.nets = make_nets(
             [self.brain.architecture], slots=1, genomes=settings.population, max_hz=fastest
         )
-        self._booths: dict[int, Booth] = {}
+        self._booths = [
+            make_booth(self.world.state, self.brain.architecture, self.nets, self.ticks)
+            for _ in range(min(self.world.threads, settings.population))
+        ]
 
     def play(self, match: Match) -> Played:
         phenotypes, teams = match.phenotypes[self.name], match.lineups[self.name][:, :, 0]
@@ -82,20 +87,31 @@ class ListeningArena:
         return Played(wanted, self.ticks * count * len(teams), int(told["activations"].sum()))
 
     def _play_batch(self, seeds: np.ndarray, cues: np.ndarray, rates: np.ndarray) -> np.ndarray:
-        world, state, order = self.world, self.world.state, np.argsort(rates)
-        world.reset(seeds, cues)
-        split(lambda *share: record_sound(state, self.sound, *share), len(seeds), world.threads)
+        state, shares = self.world.state, _even_shares(rates, len(self._booths))
+        state.worlds["seed"], state.worlds["given_cue"] = seeds, cues
+        listeners = self.world.sources[:, 0].view(_WHOLE)
         results = np.empty((len(TOLD), len(rates), len(seeds)))
 
-        def answer(first: int, stop: int) -> None:
-            if first not in self._booths:
-                self._booths[first] = make_booth(
-                    state, self.brain.architecture, self.nets, self.ticks
-                )
-            booth = self._booths[first]
-            booth.listeners.view(_WHOLE)[:] = world.sources[:, 0].view(_WHOLE)
-            tables = state.setup, state.groups, self.sound, cues
-            answer_all(booth, *tables, order[first:stop], rates, results)
+        def play_sounds(first: int, stop: int) -> None:
+            reset_worlds(state, first, stop)
+            record_sound(state, self.sound, first, stop)
 
-        split(answer, len(rates), world.threads)
+        def answer(share: int, _: int) -> None:
+            booth = self._booths[share]
+            booth.listeners.view(_WHOLE)[:] = listeners
+            tables = state.setup, state.groups, self.sound, cues
+            answer_all(booth, *tables, shares[share], rates, results)
+
+        split(play_sounds, len(seeds), self.world.threads)
+        split(answer, len(shares), len(shares))
         return results
+
+
+def _even_shares(rates: np.ndarray, count: int) -> list[np.ndarray]:
+    """Genomes in order of rate, cut where the work is even. It goes with the rate."""
+    order = np.argsort(rates)
+    if count == 1:
+        return [order]
+    rising = rates[order]
+    work = np.cumsum(rising * (1 + _HEARING_COST * (rising != np.roll(rising, 1))))
+    return np.split(order, np.searchsorted(work, work[-1] / count * np.arange(1, count), "right"))

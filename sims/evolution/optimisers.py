@@ -3,10 +3,12 @@
 Randomness comes in with each `ask`, so all their state is a few arrays.
 """
 
+import functools
 from collections.abc import Mapping
 from typing import Protocol
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ...envs.evolving import Evolve
 
@@ -33,20 +35,31 @@ def make_optimiser(settings: Evolve, founders: np.ndarray) -> Optimiser:
     return kind(settings, founders)
 
 
+@functools.lru_cache(4)
+def _mutations(genes: int, rate: float, step: float) -> np.ndarray:
+    """(many, genes): every window on one long row of mutations, which is drawn once.
+
+    Drawing each child's own would take longer than all else that only one core can do.
+    """
+    rng, count = np.random.default_rng(0), genes + int(np.clip(1024 / rate, 2**17, 2**22))
+    steps = step * rng.standard_normal(count, np.float32) * (rng.random(count, np.float32) < rate)
+    return sliding_window_view(np.concatenate([steps, -steps]), genes)
+
+
 class GeneticAlgorithm:
     """Truncation selection and Gaussian mutation, with elites and no crossover."""
 
     def __init__(self, settings: Evolve, founders: np.ndarray) -> None:
         self.settings, self.parents, self.elites = settings, founders, len(founders)
+        genes = founders.shape[1]
+        self._mutations = _mutations(genes, max(settings.mutation_rate, 1 / genes), settings.step)
 
     def ask(self, rng: np.random.Generator) -> np.ndarray:
-        settings = self.settings
-        bred = rng.integers(len(self.parents), size=settings.population - self.elites)
-        vectors = self.parents[np.concatenate([np.arange(self.elites), bred])]
-        genes = vectors[self.elites :].reshape(-1)
-        rate = max(settings.mutation_rate, 1 / vectors.shape[1])
-        mutating = np.flatnonzero(rng.random(len(genes), np.float32) < rate)
-        genes[mutating] += settings.step * rng.standard_normal(len(mutating), np.float32)
+        draws = rng.integers(2**62, size=(2, self.settings.population))
+        bred, elites = draws[0] % len(self.parents), self.elites
+        bred[:elites] = range(elites)
+        vectors = self.parents[bred]
+        vectors[elites:] += self._mutations[draws[1, elites:] % len(self._mutations)]
         return vectors
 
     def tell(self, vectors: np.ndarray, fitness: np.ndarray, niches: np.ndarray | None) -> None:

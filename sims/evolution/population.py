@@ -13,6 +13,8 @@ from ...agents.traits import usual_value
 from ...core.archives import with_prefix
 from ...core.memory import check_memory
 from ...envs import Scenario, load_scenario
+from ...envs.diagnosis import world_notes
+from ...envs.task_notes import vain_tallies, weighted
 from ..running import seeded
 from .arena import RESULTS, Arena, Episodes, Match, Results, WorldArena, draw_episodes
 from .fitness import Fitness, Judge
@@ -110,6 +112,16 @@ class Population:
 
     def brains(self, champion: Champion, **extras: Any) -> list[Brain]:
         return [self.genomes[name].champion(vector, **extras) for name, vector in champion.items()]
+
+    def notes(self) -> list[str]:
+        """Those of a run, and on what is selected in vain, as far as a function has shown it."""
+        world, notes = self.arena.world, world_notes(self.arena.world)
+        if not self.judge.function:
+            notes += vain_tallies(world, "evolve.reward", weighted(self.settings.reward))
+        for key in sorted(self.judge.read):
+            group, _, tally = key.rpartition(".")
+            notes += vain_tallies(world, "fitness", [tally], [group] if group else ())
+        return notes
 
     def state(self) -> dict[str, np.ndarray]:
         """All that `restore` needs to go on exactly."""

@@ -133,11 +133,8 @@ def test_a_champions_file_brings_all_of_its_genes(name, settings, tmp_path):
 )
 def test_each_kind_of_gene_acts_alone(kind, tally):
     genes = {"evolve.genes": {"weights": False, "delays": False, kind: True}}
-    settings = (
-        SMALL
-        | genes
-        | {"run.seconds": 3, "evolve.episodes": 2, "animals.critters.brain.weight_spread": 2}
-    )
+    settings = SMALL | genes | {"run.seconds": 3, "evolve.episodes": 2, "evolve.population": 12}
+    settings["animals.critters.brain.weight_spread"] = 2
     population = Population(load_scenario("critters", settings), threads=1)
     by_genome = through_the_tick(population, mutants(population, 2), games=12).results[tally]
     assert len(np.unique(by_genome.sum(axis=(1, 2)))) > 3

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+import warnings
 
 import numpy as np
 import pytest
@@ -14,9 +15,13 @@ from typer.testing import CliRunner
 from tungara.agents.brain import Brain
 from tungara.core.errors import InputError
 from tungara.core.files import built_in
+from tungara.envs import load_scenario
 from tungara.envs.loading import SCENARIO_FOLDER
 from tungara.sims import evolve, run
 from tungara.sims.cli import make_app
+from tungara.sims.evolution import Population
+from tungara.sims.evolution.arena import WorldArena
+from tungara.sims.evolution.listening import ListeningArena
 
 TINY = {"evolve.population": 8, "evolve.episodes": 4, "evolve.test_episodes": 8}
 FORAGE = TINY | {"run.seconds": 3}
@@ -136,12 +141,45 @@ def test_a_users_fitness_is_what_evolves(optimiser, tmp_path):
         evolve("out/scenario.toml")
 
 
+def reading(names, function):
+    function.reads = names
+    return function
+
+
+def test_a_fitness_that_says_what_it_reads_selects_alike_in_the_faster_arena():
+    def fitness(tallies):
+        return -tallies["answer_error"] * tallies["cue"]
+
+    scenario = load_scenario("pulse", TINY | {"run.seed": 1})
+    slow = Population(scenario, lambda tallies: fitness(tallies), 1)
+    quick = Population(scenario, reading(["answer_error"], fitness), 1)
+    assert (type(slow.arena), type(quick.arena)) == (WorldArena, ListeningArena)
+    assert quick.step() == pytest.approx(slow.step(), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("settings", "fitness", "note"),
+    [
+        ({"record.audio": True}, None, "record.audio has no effect"),
+        ({"run.worlds": 8}, None, "run.worlds has no effect"),
+        ({"evolve.reward": {"chosen": 1}}, None, "evolve.reward: chosen is always 0"),
+        ({}, lambda tallies: tallies["critters.right"], "fitness: right is always 0"),
+    ],
+)
+def test_what_evolution_cannot_use_is_noted(settings, fitness, note):
+    with warnings.catch_warnings(action="error"), pytest.raises(UserWarning, match=note):
+        evolve("forage", settings=FORAGE | settings, fitness=fitness)
+
+
 @pytest.mark.parametrize(
     ("fitness", "message"),
     [
         (lambda t: t["food"], "did you mean 'food_s'"),
         (lambda t: t["food_s"].mean(), r"\(32,\) or \(32, 6\)"),
         (lambda t: None, "it gave None"),
+        (reading(["calls"], lambda t: t["food_s"]), "`reads` leaves out"),
+        (reading(["food"], lambda t: t["food_s"]), "did you mean 'food_s'"),
+        (reading("food_s", lambda t: t["food_s"]), "should be a list"),
         (lambda t: t["critters.food_s"] + np.nan, "NaN"),
         ("nowhere:f", "there is no nowhere.py"),
         ("math:sqr", "did you mean 'sqrt'"),

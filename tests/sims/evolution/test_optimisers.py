@@ -20,6 +20,18 @@ def test_an_optimiser_climbs_a_bowl(name, genes):
     assert abs(optimiser.shortlist()[0] - 1).max() < 0.15
 
 
+@pytest.mark.parametrize(("genes", "rate", "share"), [(500, 0.2, 0.2), (500, 1e-9, 1 / 500)])
+def test_mutations_have_the_stated_rate_and_size_and_no_two_children_share_them(genes, rate, share):
+    settings = Evolve(population=2000, mutation_rate=rate, step=0.3, elite_share=0)
+    optimiser = make_optimiser(settings, founders := np.zeros((2000, genes), np.float32))
+    optimiser.tell(founders, np.zeros(2000), None)
+    children = optimiser.ask(np.random.default_rng(0))
+    steps = children[children != 0]
+    assert steps.size / children.size == pytest.approx(share, rel=0.1)
+    assert (steps.mean(), steps.std()) == pytest.approx((0, 0.3), abs=0.03)
+    assert len(np.unique(children, axis=0)) > 0.98 * children.any(axis=1).sum()
+
+
 def test_the_best_of_a_poor_niche_survives():
     vectors = np.arange(48, dtype=np.float32)[:, None]
     optimiser = make_optimiser(Evolve(), vectors)
