@@ -175,14 +175,14 @@ def digest_of(arrays: Mapping[str, np.ndarray]) -> str:
     return digest.hexdigest()
 
 
-def occupy(folder: Path, until: contextlib.ExitStack) -> None:
-    """Keep other processes from resuming the run in a folder."""
+def occupy(folder: Path, until: contextlib.ExitStack, kind: str = "run") -> None:
+    """Keep other processes from resuming the run or the sweep in a folder."""
     from filelock import FileLock, Timeout
 
     try:
         until.enter_context(FileLock(folder / LOCK, timeout=0))
     except Timeout:
-        raise InputError(f"the run in {folder} is still going; stop it first") from None
+        raise InputError(f"the {kind} in {folder} is still going; stop it first") from None
     until.callback(_remove_lock, folder)
 
 

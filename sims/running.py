@@ -69,6 +69,8 @@ def run(
     for key in (key for key in changes if key.startswith("evolve.")):
         warnings.warn(f"{key} has no effect on a run; use `tungara evolve`", stacklevel=2)
     endless = bool(hours and chosen.living and "run.seconds" not in changes)
+    if endless and chosen.record.audio:
+        raise InputError("--hours alone sets no length, and audio.wav needs one; add --seconds")
     if resume and has_begun(out):
         folder = Path(out or "")
         chosen = own_scenario(folder, chosen, changes, brain, FREE, "start a new run")

@@ -12,6 +12,13 @@ CONFIDENCE = 0.95
 Table: TypeAlias = Mapping[str, np.ndarray]  # a column for each name
 
 
+def number(value: float | None) -> str:
+    """For people to read: three digits, or all the whole ones. Nothing, if it is not known."""
+    if value is None or math.isnan(value):
+        return ""
+    return f"{value:,.0f}" if abs(value) >= 999 else f"{value + 0.0:.3g}"
+
+
 class Estimate(NamedTuple):
     """A figure and its 95% interval. What can't be estimated is NaN."""
 
@@ -22,9 +29,7 @@ class Estimate(NamedTuple):
     def __str__(self) -> str:
         if math.isnan(self.mean):
             return "not measured"
-        mean, low, high = (
-            f"{value:,.0f}" if abs(value) >= 999 else f"{value:.3g}" for value in self
-        )
+        mean, low, high = map(number, self)
         return mean if math.isnan(self.low) else f"{mean} ({low} to {high})"
 
     def metrics(self, name: str) -> dict[str, float]:

@@ -61,7 +61,8 @@ def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"tungara: note: {message}\n"
     # Imports make many objects and no garbage, and at exit there is no point in looking for any.
     gc.disable()
-    app = make_app(set(sys.argv[1:2]) & set(COMMANDS) or COMMANDS)
+    first = sys.argv[1:2]
+    app = make_app(() if first == ["--version"] else set(first) & set(COMMANDS) or COMMANDS)
     gc.freeze()
     gc.enable()
     try:

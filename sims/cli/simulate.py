@@ -8,6 +8,7 @@ import typer
 
 from .. import brains, running
 from ..checkpoints import CHECKPOINT
+from ..statistics import number
 from . import options
 
 
@@ -41,11 +42,11 @@ def run(
     )
     summary = result.summary
     options.tell(
-        f"Simulated {summary['seconds']:g} s with seed {summary['seed']}. For each animal:"
+        f"Simulated {summary['seconds']:,.10g} s with seed {summary['seed']}. For each animal:"
     )
     for name in (name for name, group in result.scenario.animals.items() if group.count):
         means = {key: result.metrics.get(f"{name}.{key}") for key in _HEADLINES}
-        told = [f"{value:.3g} {_HEADLINES[key]}" for key, value in means.items() if value]
+        told = [f"{number(value)} {_HEADLINES[key]}" for key, value in means.items() if value]
         options.tell(f"  {name}: {', '.join(told) or 'silent and still'}")
         if name in result.scenario.living and (alive := result.metrics[f"{name}.alive"]):
             generation = result.metrics[f"{name}.generation"]

@@ -89,7 +89,14 @@ def report(
     folder: Annotated[Path, typer.Argument(help="Of a run, evolution, experiment or sweep.")],
 ) -> None:
     """Write a folder's report.html again, from its files. Prints its path."""
-    print(write_report(folder))
+    try:
+        print(write_report(folder))
+    except InputError:
+        raise
+    except (LookupError, ValueError, TypeError, AttributeError, RuntimeError) as error:
+        raise InputError(
+            f"{folder}: a file is not as tungara wrote it ({error!r:.100}); put it back"
+        ) from None
 
 
 def parse_vary(varied: list[str] | None) -> dict[str, list[Any]]:

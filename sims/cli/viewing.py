@@ -12,13 +12,7 @@ from . import options
 
 
 def watch(
-    source: Annotated[
-        str,
-        typer.Argument(
-            metavar="SCENARIO|RUN_DIR",
-            help="A built-in name, a TOML file, or the folder of a run or an evolution.",
-        ),
-    ],
+    source: options.Repeatable,
     live: Annotated[
         bool, typer.Option("--live", help="Go on from a copy of the run's saved world.")
     ] = False,

@@ -1,6 +1,8 @@
 """Users' tables of calls and choices, from a file or from columns."""
 
+import functools
 import os
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -70,7 +72,7 @@ def read_columns(source: Source, required: Sequence[str], optional: Sequence[str
 
 def keys_of(columns: Sequence[np.ndarray]) -> list[Any]:
     """Rows of names as keys for a dict: one name, or a tuple of several. Whole numbers are ints."""
-    parts = [[_plain(name) for name in column.tolist()] for column in columns]
+    parts = [list(map(functools.cache(_plain), column.tolist())) for column in columns]
     return parts[0] if len(parts) == 1 else list(zip(*parts, strict=True))
 
 
@@ -94,7 +96,7 @@ def _from_file(path: str, required: Sequence[str], optional: Sequence[str]) -> C
             if name in _NUMBERS:
                 values[name] = np.array([row.number(name) for row in rows])
             else:
-                values[name] = np.array([row.cells[name] for row in rows], object)
+                values[name] = np.array([_composed(row.cells[name]) for row in rows], object)
     return Columns(values, lambda index, cause: rows[index].error(cause))
 
 
@@ -136,4 +138,9 @@ def _name(cell: Any) -> str:
     """Whole numbers that a gap in their column has made floats are whole again."""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
-    return "" if cell is None or str(cell) in ("nan", "<NA>") else str(cell).strip()
+    return "" if cell is None or str(cell) in ("nan", "<NA>") else _composed(str(cell).strip())
+
+
+def _composed(name: str) -> str:
+    """An accent may be typed as part of its letter, or after it."""
+    return unicodedata.normalize("NFC", name)

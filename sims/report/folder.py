@@ -2,10 +2,11 @@
 
 import itertools
 import json
+import re
 from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
@@ -68,14 +69,21 @@ class Folder:
         return thinned(self.path / name)
 
     def _read(self, name: str, starts: tuple[str, ...]) -> Excerpt | None:
-        with (self.path / name).open(encoding="utf-8") as file:
-            header = next(file, "")
+        with (self.path / name).open(encoding="utf-8-sig") as file:
+            header = _header(file)
             wanted = (
                 line for line in itertools.islice(file, _MOST_LINES) if line.startswith(starts)
             )
             lines = list(itertools.islice(wanted, _MOST_ROWS))
             whole = next(file, None) is None
         return Excerpt(parse_table([header, *lines]), whole) if lines else None
+
+
+def _header(file: TextIO) -> str:
+    """Rows are picked by how they start, so those of another layout would be passed over."""
+    if not re.match(r"\w+,\w", header := next(file, "")):
+        raise InputError(f"{file.name}: it was emptied, or saved in another layout; put it back")
+    return header
 
 
 def thinned(
@@ -85,8 +93,8 @@ def thinned(
     if not path.is_file():
         return None
     kept, step = [], 1
-    with path.open(encoding="utf-8") as file:
-        header, last = next(file, ""), []
+    with path.open(encoding="utf-8-sig") as file:
+        header, last = _header(file), []
         for number, line in enumerate(filter(wanted, file)):
             last = [line] if number % step else []
             kept += [] if last else [line]

@@ -1,7 +1,6 @@
 """The page's parts. They are trees, not strings, so users' text can never become markup."""
 
 import base64
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -57,12 +56,6 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Element:
 
 def embedded(kind: str, data: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(data).decode()}"
-
-
-def number(value: float | None) -> str:
-    if value is None or math.isnan(value):
-        return ""
-    return f"{value:,.0f}" if abs(value) >= 999 else f"{value + 0.0:.3g}"
 
 
 def counted(count: int, noun: str) -> str:

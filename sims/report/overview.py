@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from ...envs.saving import SCENARIO
+from ..statistics import number
 from .folder import Folder
 from .lives import living_groups
-from .markup import card, clipped, counted, element, number, table
+from .markup import card, clipped, counted, element, table
 
 _MOST_CARDS, _MOST_CHARACTERS = 12, 60_000
 _KINDS = {"cells": "Sweep", "experiment": "Experiment", "generations": "Evolution"}

@@ -112,14 +112,19 @@ def tracks(folder: Folder) -> Iterator[Element]:
     # At random, since every nth animal of a grid would make stripes.
     chosen = np.sort(np.random.default_rng(0).permutation(len(starts["animal"]))[:_MOST_TRACKS])
     most, until_s = _MOST_POINTS // len(chosen), np.inf
+    ends: list[tuple] = []
     for animal, group in zip(starts["animal"][chosen], starts["group"][chosen], strict=True):
         own = np.flatnonzero(places["animal"] == animal)
+        own = own[np.diff(places["x_m"][own] + 1j * places["y_m"][own], prepend=np.nan) != 0]
         if len(own) > most:
             until_s = min(until_s, places["time_s"][own[most]])
         x, y = places["x_m"][own[:most]], places["y_m"][own[:most]]
         legend[str(group)] = colour = colours.get(str(group), GREY)
         chart.line(x, y, colour, 1.1)
-        chart.dots(x[-1:], y[-1:], colour, 8 if len(chosen) < 100 else 4)
+        ends.append((len(own) == 1, x[-1:], y[-1:], colour))
+    # One that stayed goes on top, and smaller, so that it shows among those that came to it.
+    for stayed, x, y, colour in sorted(ends, key=lambda end: end[0]):
+        chart.dots(x, y, colour, (7 if stayed else 11) * (1 if len(chosen) < 100 else 0.45))
     if played := folder.rows("playbacks.csv"):
         for name, row in zip(*np.unique(played.columns["speaker"], True), strict=True):
             legend[str(name)] = colour = colours.get(str(name), GREY)

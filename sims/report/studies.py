@@ -19,17 +19,8 @@ _SOUND_S = 10
 _MOST_PANELS, _MOST_LEVELS, _MOST_DOTS, _MOST_PICTURE_BYTES = 8, 16, 1000, 3_000_000
 _TELLING = (  # the ends of metrics' names, most telling first
     *("score", "muted_score", "mating_success", "overlap_ratio", "call_rate_hz", "synchrony"),
-    *(
-        "right",
-        "choices",
-        "right_choices",
-        "food_s",
-        "catches",
-        "challenges",
-        "mated_share",
-        "distance_m",
-    ),
-    *("activation_hz", "activations", "spent_j"),
+    *("right", "choices", "right_choices", "food_s", "catches", "challenges", "mated_share"),
+    *("distance_m", "activation_hz", "activations", "spent_j"),
 )
 
 
@@ -127,7 +118,9 @@ def _telling(means: Table) -> list[str]:
     ranked = [name for end in _TELLING for name in names if name.rpartition(".")[2] == end]
     distinct: dict[tuple, str] = {}
     for name in ranked:
-        distinct.setdefault(tuple(where(means, measure=name)["mean"]), name)
+        values = tuple(where(means, measure=name)["mean"])
+        if distinct.get(values, "score") == "score":  # any other name says more
+            distinct[values] = name
     moving = [name for values, name in distinct.items() if len(set(values)) > 1]
     return (moving or ranked)[:_MOST_PANELS]
 

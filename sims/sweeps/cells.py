@@ -1,5 +1,6 @@
 """One cell, which is one replicate of one condition: running it on a worker, and keeping it."""
 
+import errno
 import json
 import pickle
 import shutil
@@ -80,6 +81,8 @@ def run_job(job: Job, files: Mapping[str, bytes]) -> Outcome:
                 if not _simulate(job, files, Path(scratch), out):
                     return None
         except Exception as error:
+            if is_full_disk(error):
+                raise
             kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
             return f"{kind}{error}".replace(f"{scratch}/conditions/../", "")
         # The receipt comes last, and lists what must be there for the cell to count.
@@ -91,6 +94,10 @@ def run_job(job: Job, files: Mapping[str, bytes]) -> Outcome:
         shutil.rmtree(job.place, ignore_errors=True)
         out.rename(job.place)
         return {}
+
+
+def is_full_disk(error: BaseException | None) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def _simulate(job: Job, files: Mapping[str, bytes], scratch: Path, out: Path) -> bool:

@@ -21,9 +21,11 @@ from ...envs.loading import file_settings, read_scenario
 from ...envs.saving import toml_value
 from ..evolution import Population
 from ..evolution.fitness import Fitness
+from ..progress import progress_bar
 from ..recorder import Recorder, recording_needs
 
 MAX_CONDITIONS = 10_000
+_SLOW_CONDITIONS = 50  # about a second's worth
 DEFAULT = "default"  # the label of None, which leaves a setting as the scenario has it
 FITNESS = "fitness.pickle"  # among the files that travel; it is never written to the folder
 
@@ -65,6 +67,7 @@ def make_grid(
     evolves: bool,
     fitness: Fitness | str | None,
     here: bool,
+    progress: bool = False,
 ) -> Grid:
     """Build every condition once, so that no fault waits for its turn. `here`: they run locally."""
     values = {key: _values(key, given, settings, evolves) for key, given in vary.items()}
@@ -76,7 +79,8 @@ def make_grid(
         grid.files[FITNESS] = _pickled(function)
     places: dict[str, str] = {}
     idle: dict[str, list[str | None]] = {key: [] for key in values}
-    with warnings.catch_warnings(record=True) as caught:
+    bar = progress_bar("Checking conditions", count, progress and count >= _SLOW_CONDITIONS)
+    with warnings.catch_warnings(record=True) as caught, bar as report:
         warnings.simplefilter("always", UserWarning)
         for number, chosen in enumerate(itertools.product(*values.values()), 1):
             changes = {k: v for k, v in zip(values, chosen, strict=True) if v is not None}
@@ -92,6 +96,7 @@ def make_grid(
             for key, reasons in idle.items():
                 reasons.append(why_idle(scenario, key))
             grid.description, grid.seed = scenario.description, scenario.run.seed
+            report(number)
     for key, reasons in idle.items():
         if all(reasons):
             raise InputError(

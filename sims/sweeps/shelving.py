@@ -9,7 +9,7 @@ from typing import Any
 
 from ...core.errors import InputError
 from ...core.files import read_text, replacing, write_text
-from ..checkpoints import LOCK
+from ..checkpoints import LOCK, occupy
 from ..folders import CELLS, DEFAULT_PARENT, check_unused, new_folder, own_version
 from ..resuming import DRAFT, remove_drafts
 from .cells import SCRATCH
@@ -61,16 +61,9 @@ def earlier_sweep(
 @contextlib.contextmanager
 def occupied(out: str | Path | None, name: str, grid: Grid, plan: dict[str, Any]) -> Iterator[Path]:
     """The folder, with the plan, conditions and inputs in it. No other sweep can enter."""
-    from filelock import FileLock, Timeout
-
     folder = Path(out) if out and Path(out).is_dir() else new_folder(out, f"{name}-sweep")
-    try:
-        lock = FileLock(folder / LOCK).acquire(timeout=0)
-    except Timeout:
-        raise InputError(
-            f"another sweep is running in {folder}; wait, or choose an --out"
-        ) from None
-    with lock:
+    with contextlib.ExitStack() as held:
+        occupy(folder, held, "sweep")
         earlier_sweep(folder, name, plan)  # another may have come and gone since the last look
         _clear_leftovers(folder)
         write_plan(folder, plan, complete=False)

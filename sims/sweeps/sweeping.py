@@ -79,7 +79,14 @@ def sweep(
     evolves = evolve or generations is not None or fitness is not None
     here = cluster is None
     grid = make_grid(
-        scenario, vary or {}, changes, brain=brain, evolves=evolves, fitness=fitness, here=here
+        scenario,
+        vary or {},
+        changes,
+        brain=brain,
+        evolves=evolves,
+        fitness=fitness,
+        here=here,
+        progress=progress,
     )
     out, plan = _settled(grid, replicates, out, name, resume)
     for note in grid.notes:

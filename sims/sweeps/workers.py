@@ -14,7 +14,7 @@ from typing import Any
 
 from ...core.errors import InputError
 from ...core.extras import needing
-from .cells import Cell, Job, Outcome, run_job
+from .cells import Cell, Job, Outcome, is_full_disk, run_job
 
 _CONNECT_S = 10
 _LOOK_UP_S = 0.2  # between two looks at whether to stop
@@ -148,6 +148,8 @@ def outcomes(
                     yield cell, _DIED
                 else:
                     suspects.append(cell)
+            elif error and is_full_disk(error) and not isinstance(workers, Cluster):
+                raise error  # every other cell would fail too
             else:
                 yield cell, f"{type(error).__name__}: {error}" if error else future.result()
 

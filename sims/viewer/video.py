@@ -133,12 +133,9 @@ class Film:
             except OSError as error:
                 raise InputError(f"{self._path}: {error.strerror}; choose another place") from None
             self._encoder = self._kind(self._av, draft, session, self._size)
-            try:
-                with self._encoder.file as file:
-                    yield
-                    file.mux(self._encoder.finish())
-            except self._av.FFmpegError as error:
-                raise OSError(error.errno, error.strerror, str(self._path)) from None
+            with self._encoder.file as file:
+                yield
+                file.mux(self._encoder.finish())
 
     def play(self, stop: threading.Event) -> None:
         """While one picture is drawn, the last is encoded and its sound is mixed."""

@@ -183,6 +183,7 @@ def test_mating_success_counts_the_males_who_were_never_chosen():
     males = {"animal": [1, 2, 3, 4]}
     found = mating_success({"choice": [1.0, 1.0, 1.0, 2.0, np.nan]}, males)
     assert found == ({1: 3, 2: 1, 3: 0, 4: 0}, 1, 0.5, 1.5)
+    assert mating_success({"choice": ["Zoe\u0308"]}, {"animal": ["Zo\xeb"]}).mean == 1
     with pytest.raises(InputError, match="row 1: the choice 7 is not among"):
         mating_success({"choice": [7]}, males)
 

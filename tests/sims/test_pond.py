@@ -143,6 +143,8 @@ def test_hours_alone_lifts_the_limit_on_a_living_ponds_length(write):
     short = write(
         "[animals.a]\ncount = 4\nlife.mates = false\nenergy.rest_w = -1\n[run]\nseconds = 1"
     )
+    with pytest.raises(InputError, match="add --seconds"):
+        run(short, hours=1, audio=True)
     result = run(short, hours=0.5 / 3600)
     assert (
         result.summary["seconds"] == load_scenario(result.folder / "scenario.toml").run.seconds > 1

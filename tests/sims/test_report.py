@@ -12,6 +12,7 @@ from PIL import Image
 
 from tungara.core.errors import InputError
 from tungara.sims import evolve, run, sweep
+from tungara.sims.cli.sweeping import report
 from tungara.sims.report import write_report
 from tungara.sims.report.folder import Folder
 
@@ -171,3 +172,14 @@ def test_crowsetta_reads_the_labels(labelled):
     assert [box.label for box in boxes] == list(segments.labels) == ["males 0"] * len(boxes)
     assert [box.onset for box in boxes] == pytest.approx(segments.onsets_s)
     assert len(boxes) >= 6
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [(",", ";", "calls.csv: it was emptied, or saved in"), ("start_s", "start", "'start_s'")],
+)
+def test_an_edited_table_is_refused_with_its_cause(tmp_path, old, new, message):
+    calls = run("treefrogs", seconds=2, out=tmp_path).folder / "calls.csv"
+    calls.write_text(calls.read_text().replace(old, new))
+    with pytest.raises(InputError, match=message):
+        report(tmp_path)

@@ -1,4 +1,5 @@
 import csv
+import errno
 import shutil
 import warnings
 from pathlib import Path
@@ -161,7 +162,7 @@ def test_a_different_sweep_is_never_mixed_in(tone, tables):
     for message, change in changes.items():
         with pytest.raises(InputError, match=message):
             small(settings=settings, **change)
-    with FileLock("out/.lock"), pytest.raises(InputError, match="another sweep is running"):
+    with FileLock("out/.lock"), pytest.raises(InputError, match="sweep in out is still going"):
         small(settings=settings)
     tone(800, 0.2, "call.wav")
     with pytest.raises(InputError, match="other recordings"):
@@ -193,6 +194,22 @@ def test_a_failed_cell_is_reported_and_loses_no_others(monkeypatch, tables):
     assert "no room" in Path("out/report.html").read_text("utf-8")
     assert CliRunner().invoke(make_app(), command).exit_code == 0
     assert tables(Path("out")) == tables(whole.folder)
+
+
+def test_a_full_disk_stops_the_sweep_and_keeps_its_cells(monkeypatch):
+    tried = []
+
+    def filling(world, **options):
+        tried.append(world.seed)
+        if len(tried) > 1:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return Recorder(world, **options)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(cells, "Recorder", filling)
+        with pytest.raises(OSError, match="No space"):
+            small()
+    assert (len(tried), small().reused) == (2, 1)
 
 
 def test_a_setting_that_no_condition_reads_is_not_swept():
