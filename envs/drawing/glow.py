@@ -37,7 +37,7 @@ def shine(
 
 
 @kernel
-def _toward(pixel: int, shift: int, value: float, share: float) -> int:
+def _toward(pixel: int, shift: int, value: float, share: float) -> np.int32:
     """One of a pixel's colours, moved a share of the way to `value`."""
     own = np.int32(pixel >> shift & 255)
     return np.int32((own + np.int32(share * (value - np.float32(own)))) << shift)

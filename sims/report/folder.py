@@ -81,7 +81,7 @@ class Folder:
 
 def _header(file: TextIO) -> str:
     """Rows are picked by how they start, so those of another layout would be passed over."""
-    if not re.match(r"\w+,\w", header := next(file, "")):
+    if not re.match(r"\w+(,|$)", header := next(file, "")):
         raise InputError(f"{file.name}: it was emptied, or saved in another layout; put it back")
     return header
 
