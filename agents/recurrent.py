@@ -1,7 +1,6 @@
 """The animals' recurrent net, alone on arrays."""
 
 import math
-import operator
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -13,16 +12,16 @@ from ..core.errors import InputError, suggest
 from ..core.memory import check_memory
 from ..core.random import MAX_SEED
 from ..core.settings import validate
-from ..core.threads import split, thread_count
+from ..core.threads import thread_count
 from .architecture import MAX_UNITS, Architecture
-from .arrays import numbers
+from .arrays import finite_floats, numbers, whole_number
 from .brain import Brain, check_rate
 from .layout import lay_out
 from .net_settings import NetSettings
 from .runner import CONTINUE, RETIME, START, Runner
+from .trials import TRIALS
 
 DEFAULT_HZ = 50.0
-_TOGETHER = 8  # trials that take turns: enough to hide latency, few enough to stay in the cache
 _WORTH_A_THREAD = 5_000_000  # weights used
 _RUN_SHAPES = ["steps, ", "trials, steps, ", "population, trials, steps, "]
 
@@ -51,10 +50,10 @@ class RecurrentNet:
     ) -> None:
         if isinstance(inputs, Brain | str | Path):
             raise InputError("inputs is a count or a list of names; a brain goes to from_brain")
-        seed = None if seed is None else _count(seed, "seed", 0, MAX_SEED)
+        seed = None if seed is None else whole_number("seed", seed, 0, MAX_SEED)
         net = validate(NetSettings, settings, "RecurrentNet")
         architecture = net.architecture(_names(inputs, "input"), _names(outputs, "output"))
-        count = 1 if population is None else _count(population, "population", 1, 10**9)
+        count = 1 if population is None else whole_number("population", population, 1, 10**9)
         check_memory(16 * count * architecture.n_genes, f"a population of {count:,}")
         genes = architecture.random_genes(np.random.default_rng(seed), count)
         self._adopt(architecture, genes[0] if population is None else genes, activation_hz, {})
@@ -84,6 +83,7 @@ class RecurrentNet:
     ) -> None:
         self.architecture, self._extras = architecture, extras
         self.genes, self.activation_hz = genes, rate
+        self._found: dict[str | None, np.ndarray] = {}  # the columns of layers, and of the outputs
 
     @property
     def genes(self) -> np.ndarray:
@@ -92,7 +92,7 @@ class RecurrentNet:
 
     @genes.setter
     def genes(self, genes: ArrayLike) -> None:
-        array, count = numbers(genes, "genes"), self.architecture.n_genes
+        array, count = finite_floats("genes", genes), self.architecture.n_genes
         if array.ndim not in (1, 2) or array.shape[-1] != count or not len(array):
             raise InputError(f"genes should be ({count},) or (nets, {count}), not {array.shape}")
         self._genes = array.copy()
@@ -117,7 +117,7 @@ class RecurrentNet:
         return self.architecture.view(self._genes, parameter)
 
     def __setitem__(self, parameter: str, value: ArrayLike) -> None:
-        target, values = self[parameter], numbers(value, parameter)
+        target, values = self[parameter], finite_floats(parameter, value)
         bounds = self.architecture.gene_bounds()
         low, high = (self.architecture.view(bound, parameter).flat[0] for bound in bounds)
         if not ((low <= values) & (values <= high)).all():
@@ -145,20 +145,20 @@ class RecurrentNet:
         A population takes one input for all, or (population, inputs). New weights and time
         constants apply at once; new delays or starting activations reset the net.
         """
-        x, genes = self._inputs(x, "step", range(1, self._genes.ndim + 1)), self._rows()
-        if x.ndim == 2 and len(x) != len(genes):
-            raise InputError(f"x has {len(x)} rows for a population of {len(genes)}")
-        if not np.isfinite(x).all():
-            raise InputError("x has NaN or infinite values")
-        fresh = self._live is None or not self._live.keeps_its_past(genes)
-        if self._live is None or fresh:
-            self._live = Runner(self.architecture, len(genes), len(genes), self._activation_hz)
-        mode = RETIME if self._live.update(genes) else CONTINUE
-        columns = self._columns(layer)
-        y = np.empty((len(genes), 1, len(columns)), np.float32)
-        x = x.reshape(math.prod(x.shape[:-1]), 1, x.shape[-1])
-        self._live.run(x, 1, y, columns, 0, len(y), 0, len(y), START if fresh else mode)
-        return y.reshape(*self._genes.shape[:-1], len(columns))
+        x, genes = self._inputs(x, "step", 1, self._genes.ndim), self._rows()
+        count, live, mode = len(genes), self._live, CONTINUE
+        if x.ndim == 2 and len(x) != count:
+            raise InputError(f"x has {len(x)} rows for a population of {count}")
+        if live is None or not live.has(genes):
+            mode = RETIME
+            if live is None or not live.keeps_its_past(genes):
+                live, mode = Runner(self.architecture, count, count, self._activation_hz), START
+            live.update(genes)
+        columns, x = self._columns(layer), x[:, None] if x.ndim == 2 else x[None, None]
+        y = np.empty((count, 1, len(columns)), np.float32)
+        live.run(x, 1, y, columns, 0, count, 0, count, mode)
+        self._live = live
+        return y[:, 0] if self._genes.ndim == 2 else y[0, 0]
 
     def run(
         self,
@@ -174,7 +174,7 @@ class RecurrentNet:
         inputs. A population shares those trials, or takes (population, trials, steps, inputs).
         `layer` gives that layer's activations instead, and `last` only the final step's.
         """
-        x, genes = self._inputs(x, "run", range(2, self._genes.ndim + 3)), self._rows()
+        x, genes = self._inputs(x, "run", 2, self._genes.ndim + 2), self._rows()
         if x.ndim == 4 and len(x) != len(genes):
             raise InputError(f"x has trials for {len(x)} nets, but there are {len(genes)}")
         steps, columns = x.shape[-2], self._columns(layer)
@@ -184,35 +184,34 @@ class RecurrentNet:
         runs, kept = math.prod(leading), 1 if last else steps
         check_memory(4 * runs * kept * len(columns), "the result")
         y = np.empty((runs, kept, len(columns)), np.float32)
-        x = x.reshape(math.prod(x.shape[:-2]), *x.shape[-2:])
-        shares = min(thread_count(threads), 1 + runs * steps * genes.shape[1] // _WORTH_A_THREAD)
-        # Taken, not borrowed, so that two threads that run one net never share slots.
-        loaded, wanted = self.__dict__.pop("_spare", None), (len(genes), shares * _TOGETHER)
-        if loaded is None or loaded.size != wanted:
-            loaded = Runner(self.architecture, *wanted, self._activation_hz)
-        loaded.update(genes)
-
-        def work(share: int, _: int) -> None:
-            first, stop = runs * share // shares, runs * (share + 1) // shares
-            slots = share * _TOGETHER, _TOGETHER
-            loaded.run(x, runs // len(genes), y, columns, first, stop, *slots, START)
-
-        split(work, shares, shares)
-        self._spare = loaded
+        if y.size:
+            worth = 1 + runs * steps * genes.shape[1] // _WORTH_A_THREAD
+            size = len(genes), min(thread_count(threads), worth, runs) * TRIALS
+            # Taken, not borrowed, so that two threads that run one net never share slots.
+            runner = self.__dict__.pop("_spare", None)
+            if runner is None or runner.size != size:
+                runner = Runner(self.architecture, *size, self._activation_hz)
+            runner.run_all(x.reshape(math.prod(x.shape[:-2]), *x.shape[-2:]), y, columns, genes)
+            self._spare = runner
         return y.reshape(*leading, *[steps][last:], len(columns))
 
     def _rows(self) -> np.ndarray:
-        return np.atleast_2d(self._genes)
+        return self._genes if self._genes.ndim == 2 else self._genes[None]
 
-    def _inputs(self, x: ArrayLike, method: str, dimensions: range) -> np.ndarray:
-        array, count = numbers(x, "x", finite=False), len(self.architecture.inputs)
-        if array.ndim not in dimensions or array.shape[-1] != count:
+    def _inputs(self, x: ArrayLike, method: str, least: int, most: int) -> np.ndarray:
+        array, count = numbers("x", x, np.float32), len(self.architecture.inputs)
+        if not least <= array.ndim <= most or array.shape[-1] != count:
             shapes = ["", "population, "] if method == "step" else _RUN_SHAPES
-            allowed = " or ".join(f"({shape}{count})" for shape in shapes[: len(dimensions)])
+            allowed = " or ".join(f"({shape}{count})" for shape in shapes[: most - least + 1])
             raise InputError(f"{method} takes x as {allowed}, not {array.shape}")
         return array
 
     def _columns(self, layer: str | None) -> np.ndarray:
+        if layer not in self._found:
+            self._found[layer] = self._find(layer)
+        return self._found[layer]
+
+    def _find(self, layer: str | None) -> np.ndarray:
         layout, sizes = lay_out(self.architecture), self.architecture.sizes
         if layer is None:
             return layout.reads["column"][: len(self.architecture.outputs)].copy()
@@ -221,13 +220,7 @@ class RecurrentNet:
         return np.arange(sizes[layer], dtype=np.int32) + np.int32(layout.columns[layer])
 
 
-def _count(value: Any, what: str, least: int, most: int) -> int:
-    if not isinstance(value, int | np.integer) or not least <= value <= most:
-        raise InputError(f"{what} should be a whole number from {least} to {most:,}, not {value!r}")
-    return operator.index(value)
-
-
 def _names(given: int | Sequence[str], what: str) -> list[str]:
     if isinstance(given, list | tuple):
         return list(given)
-    return [f"{what}_{i + 1}" for i in range(_count(given, f"{what}s", 0, MAX_UNITS))]
+    return [f"{what}_{i + 1}" for i in range(whole_number(f"{what}s", given, 0, MAX_UNITS))]

@@ -8,9 +8,17 @@ from ...agents.activation import intp
 from ...agents.animal import ABSENT
 from ...agents.architecture import INPUTS, Architecture
 from ...agents.ears import SIDEWAYS, TOTAL, Ears, integrate, read_ears, sum_bands
-from ...agents.net import Nets, input_row, start_net
+from ...agents.net import Nets, start_net
 from ...agents.signals import ACTIONS, Purpose, chance
-from ...agents.trials import TRIALS, Trials, make_trials, output_at, start_trials, step_trials
+from ...agents.trials import (
+    TRIALS,
+    Trials,
+    input_at,
+    make_trials,
+    output_at,
+    start_trials,
+    step_trials,
+)
 from ...core.jit import entry, kernel
 from ...core.lanemath import clip
 from ...core.lanes import WIDTH, aligned_zeros, load, maximum, peek, splat, store
@@ -145,9 +153,9 @@ def _clear_pools(booth: Booth, setup: Record, group: Record) -> None:
 def _pool(booth: Booth, setup: Record, group: Record, held_ticks: int) -> None:
     for k in range(group.n_actions):
         row = peek(group.actions, k) - _ANSWER
-        now, at = output_at(booth.nets, intp(0), k)
+        at = output_at(booth.nets, intp(0), booth.trials, k)
         for lane in range(0, TRIALS if row >= 0 else 0, WIDTH):
-            value = clip(load(booth.trials.ring, (now, at + lane)), -1.0, 1.0)
+            value = clip(load(booth.trials.ring, at + lane), -1.0, 1.0)
             pooled = load(booth.pooled, (row, lane))
             if setup.pools_max:
                 pooled = maximum(value, pooled)
@@ -167,11 +175,11 @@ def _think(
     start_trials(nets, slot, trials)
     _clear_pools(booth, setup, group)
     for step in range(count):
-        row = input_row(nets, slot)
+        row = input_at(nets, slot, trials)
         for k in range(len(booth.columns)):
             at = peek(booth.columns, k) * TRIALS
             for lane in range(0, TRIALS, WIDTH):
-                store(trials.ring, (row, at + lane), load(booth.inputs, (step, k, lane)))
+                store(trials.ring, row + at + lane, load(booth.inputs, (step, k, lane)))
         began, ended = peek(booth.struck, step), peek(booth.struck, step + 1)
         held_ticks = min(ended, setup.judge_tick) - max(began, setup.ask_tick)
         step_trials(nets, slot, trials, held_ticks > 0)

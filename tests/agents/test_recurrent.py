@@ -5,10 +5,11 @@ import pickle
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tungara.agents import RecurrentNet
+from tungara.agents.abreast import advantages
 from tungara.agents.brain import Architecture, Brain, Expansion, Layer, Link
 from tungara.agents.expansion import random_vectors
 from tungara.core.errors import InputError
@@ -220,9 +221,55 @@ def test_a_member_gives_the_same_bits_alone_and_in_any_company(population):
     np.testing.assert_array_equal(np.stack(stepped, 1), own[:, 1])
 
 
-def test_threads_do_not_change_results():
-    nets = RecurrentNet(15, 1, population=21, seed=0)
-    x = np.random.default_rng(0).normal(size=(7, 200, 15))
+@settings(max_examples=30)
+@given(st.integers(0, 2**32), st.sampled_from([(1, 29), (2, 16), (30, 1), (48, 2)]), st.booleans())
+def test_runs_abreast_give_the_bits_of_each_alone(seed, shape, shared):
+    rng, (population, trials) = np.random.default_rng(seed), shape
+    while len((net := random_brain(rng).architecture).weighted_layers) < len(net.layers):
+        pass
+    genes, steps = net.random_genes(rng, population), int(rng.integers(60, 80))
+    genes[:, net.slices["starts"]] *= rng.random((population, 1))
+    genes[:, net.slices["time_constants_s"]] *= rng.integers(3, size=(population, 1))
+    assume(max(advantages(net, genes, trials, steps)) > 1)
+    x = rng.normal(size=(1 if shared else population, trials, steps, len(net.inputs)))
+    x[..., 3, 0] = 1e30
+    layer = [None, *net.sizes][rng.integers(1 + len(net.sizes))]
+    nets, given_x = RecurrentNet.from_genes(net, genes), x[0] if shared else x
+    together = nets.run(given_x, layer=layer)
+    np.testing.assert_array_equal(nets.run(given_x, layer=layer, last=True), together[:, :, -1])
+    for member in {0, population // 2, population - 1}:
+        alone = RecurrentNet.from_genes(net, genes[member])
+        for trial, own in enumerate(x[member % len(x)]):
+            np.testing.assert_array_equal(alone.run(own, layer=layer), together[member, trial])
+
+
+@pytest.mark.parametrize(("population", "trials"), [(None, 1), (None, 16), (16, 1)])
+def test_a_delay_longer_than_the_run_reads_silence(population, trials):
+    net, x = wire(taps=[40], population=population), np.ones((trials, 41, 1))
+    assert not net.run(x[:, :40]).any()
+    assert net.run(x)[..., 40, 0].all()
+
+
+@pytest.mark.parametrize(("population", "trials"), [(None, 16), (16, 1)])
+def test_runs_abreast_refuse_nan(population, trials):
+    x = np.zeros((trials, 40, 2))
+    x[-1, -1, -1] = np.nan
+    with pytest.raises(InputError, match="NaN"):
+        RecurrentNet(2, population=population).run(x)
+
+
+def test_a_refused_step_changes_nothing():
+    net, x = RecurrentNet(2, seed=0), np.ones((2, 2))
+    net.step(x[0])
+    with pytest.raises(InputError):
+        net.step([0, np.nan])
+    assert net.step(x[1]) == net.run(x)[1]
+
+
+@pytest.mark.parametrize(("population", "trials"), [(21, 7), (3, 40), (45, 1)])
+def test_threads_do_not_change_results(population, trials):
+    nets = RecurrentNet(15, 1, population=population, seed=0)
+    x = np.random.default_rng(0).normal(size=(trials, 300, 15))
     np.testing.assert_array_equal(nets.run(x, threads=1), nets.run(x, threads=3))
 
 
