@@ -34,7 +34,7 @@ def bare_sweep() -> float:
 def run_row(males: int, worlds: int, seconds: float) -> Row:
     settings = {"animals.males.count": males, "animals.males.layout": "grid"}
     settings |= {"animals.females.count": 0, "world.size_m": [4 + 2 * males**0.5] * 2}
-    settings |= {"run.worlds": worlds, "run.seconds": seconds, "run.seed": 1}
+    settings |= {"run.worlds": worlds, "run.seconds": seconds, "run.seed": 1, "task.reward": {}}
     scenario = load_scenario("chorus", settings)
 
     def recorded() -> float:

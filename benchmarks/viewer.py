@@ -39,7 +39,7 @@ def frame_times_s(scenario: str, settings: dict, folder: Path) -> np.ndarray:
     window, session = Window(SIZE, closes=True), Session(run.world(live=True), run.name, 0)
     times_s = []
     with window.showing(session), session.recording(folder):
-        for _ in range(5 * FPS):
+        for _ in range(7 * FPS):
             began = time.process_time()
             window.player.loudspeaker.rest()  # or the device's clock would hold the world back
             window.frame(1 / FPS)

@@ -143,3 +143,13 @@ def test_a_glow_is_as_numpy_would_draw_it_and_stays_in_the_clip(x, y, radius, ta
     share = np.maximum(1 - np.where(inside > 0, inside / tail, -inside / 1.3), 0)
     expected = np.pad((200 * share**2)[:25, 5:35], ((0, 5), (5, 5)))
     assert pixels_of(canvas)[..., 2] == pytest.approx(expected, abs=1.1)
+
+
+@pytest.mark.parametrize(("x", "radius", "tail"), [(20.3, 12, 4), (38.5, 9, 99), (-2, 6, 3)])
+def test_a_glow_lights_each_pixel_once_up_to_the_pictures_edge(x, radius, tail):
+    canvas = new_canvas((41, 30))
+    shine(canvas, np.array([[x, 14.6]]), radius, tail, (200, 0, 100), 0.8)
+    rows, columns = np.indices((30, 41))
+    inside = radius - np.hypot(columns - x, rows - 14.6)
+    share = 0.8 * np.clip(1 - np.maximum(inside / tail, -inside / 1.3), 0, 1) ** 2
+    np.testing.assert_allclose(pixels_of(canvas), share[..., None] * (100, 0, 200, 0), atol=1.01)
