@@ -20,16 +20,18 @@ from typing import Any
 import gymnasium
 from timing import Row, rates, show
 
-from tungara.envs import parallel_env, shared_policy_env
+from tungara.envs import World, load_scenario, parallel_env, shared_policy_env
 
 Run = Callable[[], float]
 PEER_WORLDS = 1024
 TASKS = ("Recognition", "Phonotaxis", "Chorus", "Forage", "Pulse")
+SMALLEST = {"hidden": 0, "context": 0, "taps_s": [0]}
 
 
 def drawn(space: gymnasium.Space, steps: int) -> list[Any]:
     space.seed(0)
-    return list(itertools.islice(itertools.cycle([space.sample() for _ in range(37)]), steps))
+    samples = [space.sample() for _ in range(min(steps, 37))]
+    return list(itertools.islice(itertools.cycle(samples), steps))
 
 
 def single(name: str, steps: int = 10_000, **options: Any) -> Run:
@@ -142,17 +144,10 @@ def forage(worlds: int, threads: int = 1) -> Run:
 def shared_rows() -> list[Row]:
     peers = {"VMAS simple_reference": vmas, "JaxMARL simple_spread": jaxmarl}
     runs = {name: peer() for name, peer in peers.items() if installed(peer.__name__)}
-    wide = shared_policy_env("forage", 128, threads=1, settings={"world.bands": 16})
-    ours = {
-        "1,024 worlds": forage(PEER_WORLDS),
-        "128 worlds": forage(128),
-        "128 worlds, 16 bands": vector(wide, 601),
-    }
-    found = rates(*ours.values(), *runs.values(), rounds=3)
+    ours, *found = rates(forage(PEER_WORLDS), *runs.values(), rounds=3)
     return [
-        Row(f"shared_policy_env forage, {what}", "agent-steps/s", rate, peer, theirs, 2)
-        for what, rate in zip(ours, found, strict=False)
-        for peer, theirs in zip(runs, found[len(ours) :], strict=True)
+        Row("shared_policy_env forage, 1,024 worlds", "agent-steps/s", ours, peer, theirs, 2)
+        for peer, theirs in zip(runs, found, strict=True)
     ]
 
 
@@ -174,15 +169,57 @@ def single_rows() -> list[Row]:
         runs[f"{name}, one tick a step", 0.5] = single(name, activation_hz=tick_hz)
         runs[f"{name}, as registered", None] = single(name)
     *ours, theirs = rates(*runs.values(), single("CartPole-v1"), rounds=3)
-    rows = [
+    return [
         Row(work, "steps/s", rate, "CartPole", theirs, target)
         for (work, target), rate in zip(runs, ours, strict=True)
     ]
-    batches = [vector(gymnasium.make_vec(name, 256, threads=1), 200) for name in names]
-    *ours, theirs = rates(*batches, vector(gymnasium.make_vec("CartPole-v1", 256), 1000), rounds=3)
-    return rows + [
-        Row(f"{name}, native vector of 256", "steps/s", rate, "CartPole, native", theirs)
-        for name, rate in zip(names, ours, strict=True)
+
+
+def bare_tick(env: Any) -> Run:
+    """Whole episodes of the same worlds, with the smallest net in the policy's place."""
+    (group,), scenario = env.world.needs.policy, env.world.scenario
+    smallest = {f"animals.{group}.brain.{k}": v for k, v in SMALLEST.items()}
+    own = {} if scenario.animals[group].brain.file else smallest
+    world = World(load_scenario(scenario, own | {"run.seed": 0}), threads=1)
+
+    def run() -> float:
+        world.reset(world.state.worlds["seed"])
+        world.advance(scenario.ticks)
+        return env.num_envs * scenario.run.seconds * env.activation_hz
+
+    return run
+
+
+def native_rows() -> list[Row]:
+    """A step is 4 to 10 ticks of 3 to 12 sources, so the bare tick is its limit."""
+    rows, cart_pole = [], vector(gymnasium.make_vec("CartPole-v1", 256), 1000)
+    for task in TASKS:
+        env = gymnasium.make_vec(f"tungara/{task}-v0", 256, threads=1)
+        ours, bare, theirs = rates(vector(env, 200), bare_tick(env), cart_pole, rounds=2)
+        work = f"tungara/{task}-v0, native vector of 256"
+        rows.append(Row(work, "steps/s", ours, "CartPole, native", theirs))
+        rows.append(Row(work, "steps/s", ours, "the bare tick", bare))
+    return rows
+
+
+def cliff_rows() -> list[Row]:
+    """`forage` at sizes that nothing was tuned to, beside its 128 worlds of 6."""
+    cases: dict[str, tuple[int, dict[str, Any]]] = {
+        "1 world": (1, {}),
+        "17 worlds": (17, {}),
+        "8,192 worlds": (8192, {}),
+        "1 world of 1,000": (1, {"settings": {"animals.critters.count": 1000}}),
+        "128 worlds, 16 bands": (128, {"settings": {"world.bands": 16}}),
+        "128 worlds, 40 bands": (128, {"settings": {"world.bands": 40}}),
+        "128 worlds, taps to 20 s": (128, {"taps_s": [0, 1, 5, 20]}),
+        "128 worlds, a Python reward": (128, {"reward": lambda step: step.gained["food_s"]}),
+    }
+    envs = [shared_policy_env("forage", n, threads=1, **given) for n, given in cases.values()]
+    runs = [vector(env, 10 + 100_000 // env.num_envs) for env in envs]
+    usual, *found = rates(forage(128), *runs, rounds=2)
+    return [
+        Row(f"shared_policy_env forage, {what}", "agent-steps/s", rate, "128 worlds", usual)
+        for what, rate in zip(cases, found, strict=True)
     ]
 
 
@@ -196,7 +233,7 @@ def two_core_rows() -> list[Row]:
 def measure() -> list[Row]:
     rows = two_core_rows()
     with one_core():
-        return shared_rows() + parallel_rows() + single_rows() + rows
+        return shared_rows() + cliff_rows() + parallel_rows() + single_rows() + native_rows() + rows
 
 
 if __name__ == "__main__":

@@ -19,22 +19,41 @@ from tungara.sims.evolution import Population
 GENERATIONS = 100  # in one timing: JAX's threads are counted some milliseconds late
 NAMES = ("tap0.weights", "context.weights", "to_context.weights", "relay0.weights")
 NAMES += ("hidden.bias", "context.bias", "output.bias")
+_UNITS, _BRIEF = "animals.critters.brain.hidden", {"evolve.episodes": 1}
+CLIFFS = {
+    "4 genomes of 5 units, 1 episode": _BRIEF | {"evolve.population": 4, _UNITS: 5},
+    "1,000 genomes, 5 s": _BRIEF | {"evolve.population": 1000, "run.seconds": 5},
+    "100 units, 1 episode": _BRIEF | {_UNITS: 100},
+    "the same by CMA-ES": _BRIEF | {_UNITS: 100, "evolve.optimiser": "cma"},
+}
 
 
-def beside_the_tick(name: str) -> Row:
-    """The bare tick plays the last generation's episodes again, and only it is timed."""
-    population = Population(load_scenario(name, {"run.seed": 1}), threads=1)
+def beside_the_tick(name: str, what: str = "", settings: dict | None = None) -> Row:
+    """The bare tick plays the generation's last batch of episodes again, and only it is timed."""
+    population = Population(load_scenario(name, {"run.seed": 1} | (settings or {})), threads=1)
     world, ticks = population.arena.world, population.arena.ticks
     best = np.zeros(2)
-    for _ in range(8):
+    for _ in range(6):
         began, before = time.process_time(), population.animal_ticks
         population.step()
         whole_s, work = time.process_time() - began, population.animal_ticks - before
         world.reset(world.state.worlds["seed"], world.state.worlds["cue"])
         began = time.process_time()
         world.advance(ticks)
-        best = np.maximum(best, [work / whole_s, work / (time.process_time() - began)])
-    return Row(f"a generation of {name}", "animal-ticks/s", best[0], "the bare tick", best[1], 0.8)
+        bare_s = time.process_time() - began
+        played = np.minimum(world.state.worlds["next_motor_tick"], ticks).sum() * world.n_animals
+        best = np.maximum(best, [work / whole_s, played / bare_s])
+    work = f"a generation of {name}{what}"
+    return Row(work, "animal-ticks/s", best[0], "the bare tick", best[1], 0.8)
+
+
+def on_two_cores(name: str, generations: int) -> Row:
+    def run(threads: int):
+        population = Population(load_scenario(name, {"run.seed": 1}), threads=threads)
+        return lambda: len([population.step() for _ in range(generations)])
+
+    two, one = rates(run(2), run(1), rounds=2, clock=time.perf_counter)
+    return Row(f"{name}, two cores", "generations/s", two, "itself on one core", one)
 
 
 def episodes_in_jax(population: Population):
@@ -155,7 +174,9 @@ def beside_jax() -> Row:
 
 
 def measure() -> list[Row]:
-    return [*map(beside_the_tick, ("forage", "phonotaxis", "signals")), beside_jax()]
+    rows = [*map(beside_the_tick, ("forage", "phonotaxis", "signals"))]
+    rows += [beside_the_tick("forage", f", {what}", each) for what, each in CLIFFS.items()]
+    return [*rows, on_two_cores("pulse", 30), on_two_cores("signals", 30), beside_jax()]
 
 
 if __name__ == "__main__":

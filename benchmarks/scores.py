@@ -1,7 +1,7 @@
 """The tables of scores in docs/environments.md: python benchmarks/scores.py [PART...]
 
-The parts are the five tasks, `defaults` and `channels`. All of them take about twenty minutes
-on one core. Needs: pip install ".[rl]"
+The parts are the five tasks, `variants`, `defaults` and `channels`. All of them take about twenty
+minutes on one core. Needs: pip install ".[rl]"
 """
 
 import sys
@@ -45,6 +45,7 @@ SHARED_PPO = {
     "ent_coef": 0.01,
     "policy_kwargs": {"net_arch": [32, 32]},
 }
+VARIANTS = ("Easy", "Hard", "Discrete")
 CHANNELS = ("intact", "muted", "replayed")
 
 
@@ -63,6 +64,14 @@ def held_out(name, make_policy, worlds=HELD_OUT, warm_up=False, **options):
 
 def greedy(model):
     return lambda _: lambda observations: model.predict(observations, deterministic=True)[0]
+
+
+def at_random(env):
+    return lambda _: env.action_space.sample()
+
+
+def following(rule):
+    return lambda env: lambda observations: env.episodes.interface.encode(rule(observations))
 
 
 def cell(*results):
@@ -95,12 +104,22 @@ def evolved(name, settings):
 def task_row(task):
     name, steps = f"tungara/{task}-v0", PPO_STEPS[task]
     yield task
-    yield cell(held_out(name, lambda env: lambda _: env.action_space.sample()))
-    yield cell(held_out(name, lambda _: getattr(scripted, task.lower())))
+    yield cell(held_out(name, at_random))
+    yield cell(held_out(name, following(getattr(scripted, task.lower()))))
     yield evolved(name, EVOLUTION[task])
     yield learned(name, steps)
     yield learned(name, steps, deaf=True)
     yield learned(name, steps, taps_s=[0]) if task in ("Recognition", "Pulse") else ""
+
+
+def variant_row(task):
+    """A hard id has no taps, so its rule is lent the plain one's, as late as its question."""
+    rule, plain = getattr(scripted, task.lower()), look_up(f"tungara/{task}-v0").options
+    yield task
+    for name in (f"tungara/{task}{variant}-v0" for variant in VARIANTS):
+        taps_s = np.add(plain.get("taps_s", [0]), look_up(name).options.get("memory_s", 0)).tolist()
+        yield cell(held_out(name, at_random))
+        yield cell(held_out(name, following(rule), taps_s=taps_s))
 
 
 def with_defaults(name="tungara/Phonotaxis-v0", steps=50_000):
@@ -136,13 +155,18 @@ def head(*names):
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    parts = sys.argv[1:] or [*PPO_STEPS, "defaults", "channels"]
-    if unknown := set(parts) - {*PPO_STEPS, "defaults", "channels"}:
+    known = [*PPO_STEPS, "variants", "defaults", "channels"]
+    parts = sys.argv[1:] or known
+    if unknown := set(parts) - set(known):
         sys.exit(f"There is no part {', '.join(unknown)}. {__doc__}")
     if tasks := [task for task in PPO_STEPS if task in parts]:
         head("Task", "Random", "Scripted", "Evolved", "PPO", "PPO, deaf", "PPO, no taps")
         for task in tasks:
             show(task_row(task))
+    if "variants" in parts:
+        head("Task", *(f"{kind}, {who}" for kind in VARIANTS for who in ("random", "scripted")))
+        for task in PPO_STEPS:
+            show(variant_row(task))
     if "defaults" in parts:
         print(f"\n{with_defaults()}")
     if "channels" in parts:

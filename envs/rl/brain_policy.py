@@ -74,9 +74,7 @@ class BrainPolicy:
             self._runner.update(self.brain.genes[None])
         actions = np.tile(self._idle, (len(x), 1))
         actions[:, self._actions] = self._run(x, 0, START if fresh else CONTINUE)[:, 0].clip(-1, 1)
-        if self.interface.discrete:
-            gaps = ((actions[:, None] - self.interface.choices) ** 2).sum(axis=2)
-            actions = gaps.argmin(axis=1)
+        actions = self.interface.encode(actions)
         return actions if seen.ndim == 2 else actions[0]
 
     def _run(self, x: np.ndarray, first_slot: int, mode: int) -> np.ndarray:

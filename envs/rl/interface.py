@@ -56,6 +56,12 @@ class Interface:
         ]
         return np.array([[row.get(name, -1.0) for name in self.actions] for row in rows])
 
+    def encode(self, actions: np.ndarray) -> np.ndarray:
+        """What to give for (slots, actions): the nearest choices, if actions are discrete."""
+        if not self.discrete:
+            return actions
+        return ((actions[:, None] - self.choices) ** 2).sum(axis=2).argmin(axis=1)
+
     def observation_space(self) -> spaces.Box:
         return spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, (self.size,), np.float32)
 
