@@ -16,6 +16,8 @@ from ..world import World
 from .interface import Interface
 from .stepping import EPISODE, NAN_ACTION, RULES, Ledger, step_worlds
 
+_HEAD_START = 400  # animal-ticks
+
 
 class Controls:
     """Each animal of the groups in `world.needs.policy` is an agent, with a row in each world."""
@@ -32,6 +34,8 @@ class Controls:
                 else "there is no animal to control; name a group whose count is above 0"
             )
         (self.activation_hz,) = rates
+        ticks = world.scenario.world.tick_hz / self.activation_hz
+        self.work = world.n_animals * ticks  # one world's animal-ticks in a step
         numbers = np.r_[tuple(cast.numbers for cast in casts)]
         for change in world.interventions:
             if change.activation_hz and change.who in (*world.needs.policy, *numbers.tolist()):
@@ -82,14 +86,18 @@ class Controls:
         return {name: value for name, value in vars(self).items() if name != "_box"}
 
     def _run_on_threads(self, observations: np.ndarray, acting: bool) -> int:
-        box, counts = self._box, []
+        """This thread takes more, since the others must wake, and would have to wake it again."""
+        box, shares, counts = self._box, min(self.world.threads, self.n_worlds), []
+        rest = max(self.n_worlds - int(_HEAD_START / self.work), shares)
+        edges = [0, *(self.n_worlds - rest * later // shares for later in reversed(range(shares)))]
 
-        def work(first: int, stop: int) -> None:
+        def work(share: int, _: int) -> None:
+            first, stop = edges[share : share + 2]
             counts.append(step_worlds(box, observations, first, stop, acting, False))
 
         if step_worlds(box, observations, 0, 0, acting, acting) == NAN_ACTION:
             return NAN_ACTION
-        split(work, self.n_worlds, self.world.threads)
+        split(work, shares, shares)
         return sum(counts)
 
     @cached_property

@@ -11,7 +11,6 @@ from gymnasium.utils import seeding
 
 from ...agents.voice import NEVER
 from ...core.errors import InputError, suggest
-from ...core.threads import thread_count
 from ..build import Needs
 from ..diagnosis import world_notes
 from ..idle import unread_notes
@@ -25,7 +24,7 @@ from .rewards import OwnReward, RewardFunction
 
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array", "human"], "render_fps": 25}
 Seeds = int | Sequence[int | None] | np.ndarray | None
-_WORTH_A_THREAD = 3000  # animal-ticks in a step
+_WORTH_A_THREAD = 1500  # animal-ticks in a step
 _UNREAD = {
     "run.seed": "reset(seed=...) seeds an environment",
     "run.worlds": "the maker is given the number of worlds",
@@ -72,9 +71,8 @@ class Episodes(Controls):
         for note in _notes(casting, world, settings or {}, reward):
             warnings.warn(note, stacklevel=3)
         if threads is None:
-            work = world.animals.size * cast.world.tick_hz / self.activation_hz
-            shares = min(thread_count(None), self.n_worlds, int(work / _WORTH_A_THREAD))
-            world.threads = max(shares, 1)
+            worth = int(self.n_worlds * self.work / _WORTH_A_THREAD)
+            world.threads = max(min(world.threads, self.n_worlds, worth), 1)
         self.ledger.rules["end_tick"] = cast.ticks
         self.max_steps = chosen.max_episode_steps
         self.render_mode = render_mode
