@@ -10,8 +10,6 @@ import gymnasium
 
 from ...core.errors import InputError, suggest
 
-TASK_FOLDER = Path(__file__).with_name("tasks")
-
 
 class Entry(NamedTuple):
     scenario: Any
@@ -31,7 +29,7 @@ def _variants(
     name: str, options: dict[str, Any], easy: dict[str, Any], hard: dict[str, Any], **harder: Any
 ) -> dict[str, Entry]:
     """A hard variant has no taps, so that its policy needs a memory of its own."""
-    file = TASK_FOLDER / f"{name.lower()}.toml"
+    file = Path(__file__).with_name("tasks") / f"{name.lower()}.toml"
     return {
         f"tungara/{name}-v0": Entry(file, {}, options),
         f"tungara/{name}Easy-v0": Entry(file, easy, options),

@@ -15,17 +15,15 @@ from ...core.boxes import Box
 from ...core.jit import entry, keep_loops_short, kernel
 from ...core.lanemath import clip
 from ...core.lanes import WIDTH, load, peek, store
-from ...core.prefetch import prefetch
 from ...core.records import Record, field, record, set_field
 from ..reset import reset_world
 from ..state import State
 from ..tick import advance_world
+from .fetching import fetch_animals, fetch_senses, fetch_taps
 
 OBSERVATION_LIMIT = 10.0
 NAN_ACTION = -1
 _EARLY = 1e-7  # of an activation, as in `hearing`
-_CACHED_SLOTS = 10_000  # about 30 MB. In a larger batch, each world is fetched a turn ahead
-_LONG_BYTES = 2048
 
 RULES = record(
     per_tick="f8",  # activations
@@ -164,24 +162,6 @@ def _has_nan(actions: np.ndarray) -> bool:
     return found
 
 
-@kernel
-def _fetch(array: np.ndarray, slot_bytes: int, world: int, sources: int) -> None:
-    """A long ring is left alone, since a step reads little of it."""
-    if slot_bytes <= _LONG_BYTES:
-        prefetch(array, world * sources * slot_bytes, (world + 1) * sources * slot_bytes)
-
-
-@kernel
-def _fetch_senses(state: State, world: int) -> None:
-    air, ears, nets, sources = state.air, state.ears, state.nets, state.setup[0].sources
-    _fetch(air.paths, air.paths.strides[0], world, sources)
-    _fetch(air.emitted, air.emitted.strides[1], world, sources)
-    _fetch(ears.gathered, ears.gathered.strides[0], world, sources)
-    _fetch(ears.levels, ears.levels.strides[0], world, sources)
-    _fetch(nets.cursors, nets.cursors.strides[0], world, sources)
-    _fetch(nets.units, nets.units.strides[0] * (len(nets.units) // len(nets.slots)), world, sources)
-
-
 @entry
 def step_worlds(
     box: Box, observations: np.ndarray, first: int, stop: int, acting: bool, checking: bool
@@ -195,13 +175,13 @@ def step_worlds(
     state, ledger = box.contents
     if checking and _has_nan(ledger.actions):
         return NAN_ACTION
-    over, agents, large = 0, len(ledger.numbers), len(state.animals) > _CACHED_SLOTS
+    over, agents = 0, len(ledger.numbers)
     for world in range(first, stop):
         episode, clock = ledger.episodes[np.uintp(world)], state.worlds[np.uintp(world)]
         restarted = episode.restart
         if restarted or (acting and not episode.over):
-            if large:
-                _fetch_senses(state, world + 1)
+            fetch_senses(state, world + 1)
+            fetch_taps(state, world, ledger.numbers, ledger.lags)
             if restarted:
                 reset_world(state, world)
             elif clock.waiting:
@@ -210,8 +190,7 @@ def step_worlds(
             if from_tick == 0 or from_tick > episode.due_tick:
                 _begin_step(state, ledger, world, from_tick)
             advance_world(state, world, min(episode.due_tick + 1, ledger.rules[0].pause_tick))
-            if large:
-                _fetch(state.animals, state.animals.strides[0], world + 1, state.setup[0].sources)
+            fetch_animals(state, world + 1)
             _settle(state, ledger, world, restarted)
         elif acting:
             for row in range(world * agents, (world + 1) * agents):
