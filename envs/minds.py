@@ -73,6 +73,8 @@ def _follow_rule(state: State, world: int, slot: int, animal: Record, group: Rec
         return
     if group.mind == Mind.RESETTER:
         reset_ramp(animal, now_s, group.call_s / animal.traits.tempo)
+        if animal.attention.hearing:  # however late its call is, it waits for a gap
+            return
     else:
         shift_phase(animal, now_s)
     trigger_if_due(animal, tick, setup.tick_s, step_s)
@@ -90,7 +92,7 @@ def _take_outputs(nets: Nets, slot: int, animal: Record, group: Record, tick: in
 
 @kernel
 def decide(state: State, world: int, first: int, count: int) -> None:
-    """Those that `hear` listed set their actions, which hold until they next do."""
+    """Those that `listen` listed set their actions, which hold until they next do."""
     first_slot, tick = world * state.setup[0].sources, state.worlds[world].tick
     begin, stop = first_slot + first, first_slot + first + count
     while begin < stop:

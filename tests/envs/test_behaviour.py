@@ -1,5 +1,7 @@
 """What the animals do, against their controls."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -44,6 +46,20 @@ def overlap_over_chance(settings):
 def test_two_tungara_males_avoid_overlap_only_if_they_can_hear():
     assert overlap_over_chance({}) < 0.2
     assert overlap_over_chance({"animals.males.deaf": True}) == pytest.approx(1, abs=0.1)
+
+
+def test_neighbours_in_a_dense_chorus_avoid_overlap_only_if_they_can_hear():
+    def over_chance(settings):
+        overlaps, chances = [], []
+        for ring in onsets_s("chorus", {"animals.females.count": 0} | settings, 60):
+            for a, b in itertools.pairwise(ring):
+                overlaps.append(np.mean(abs(a[:, None] - b).min(axis=1) < 0.338))
+                chances.append(2 * 0.338 * len(b) / 60)
+        assert min(chances) > 0.15  # nobody is silenced
+        return np.mean(overlaps) / np.mean(chances)
+
+    assert over_chance({}) < 0.35
+    assert over_chance({"animals.males.deaf": True}) == pytest.approx(1, abs=0.2)
 
 
 def test_steady_noise_masks_the_neighbour_and_silences_nobody():
