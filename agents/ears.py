@@ -24,7 +24,13 @@ LEVEL_UNIT_DB, SIDE_UNIT_DB = 30.0, 3.0  # a brain's input of 1
 UNHEARD_DB = 1000.0
 
 EAR = record(
-    works="?", ticks="i4", directionality="f4", own_weight="f4", level_db="f4", side_db="f4"
+    works="?",
+    ticks="i4",  # gathered since the last reading
+    ungathered="i4",  # later ticks, whose sound has yet to be added
+    directionality="f4",
+    own_weight="f4",
+    level_db="f4",
+    side_db="f4",
 )
 
 
@@ -76,7 +82,7 @@ def start_ears(ears: Ears, slot: int, animal: Record) -> None:
 
 @kernel
 def integrate(gathered: np.ndarray, slot: int, band: int, both: Lanes, lean: Lanes) -> None:
-    """Add one tick's TOTAL and SIDEWAYS power in sixteen bands."""
+    """Add some ticks' TOTAL and SIDEWAYS power in sixteen bands."""
     store(gathered, (slot, TOTAL, band), load(gathered, (slot, TOTAL, band)) + both)
     store(gathered, (slot, SIDEWAYS, band), load(gathered, (slot, SIDEWAYS, band)) + lean)
 

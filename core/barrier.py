@@ -5,7 +5,6 @@ Waking a sleeping thread can take longer than a whole phase of work, so they spi
 
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .jit import kernel
+from .lanes import aligned_zeros
+from .threads import together
 
 _YIELD = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
 _SPINS = 2000  # before giving the core to whoever else needs it
@@ -23,7 +24,7 @@ _BROKEN = 2**62
 
 def in_step(work: Callable[[int, np.ndarray], object], shares: int) -> None:
     """Call `work(share, barrier)` on `shares` threads at once."""
-    barrier = np.zeros(1, np.int64)
+    barrier = aligned_zeros(8, np.int64)  # a cache line to itself
 
     def guarded(share: int) -> None:
         try:
@@ -32,11 +33,7 @@ def in_step(work: Callable[[int, np.ndarray], object], shares: int) -> None:
             barrier[0] = _BROKEN  # so that the others don't wait for ever
             raise
 
-    with ThreadPoolExecutor(shares) as pool:
-        others = [pool.submit(guarded, share) for share in range(1, shares)]
-        guarded(0)
-    for other in others:
-        other.result()
+    together(guarded, shares)
 
 
 @intrinsic
@@ -62,10 +59,11 @@ def _give_way(_: Any) -> Any:
 
 
 @kernel
-def meet_others(barrier: np.ndarray, meeting: int, shares: int) -> None:
-    """Wait until all `shares` threads have come to their meeting of this number, from 1."""
+def meet_others(barrier: np.ndarray, meetings: int, shares: int) -> int:
+    """Wait until all `shares` threads have come. Returns the count of `meetings`, from 0."""
     spins = 0
-    while _count(barrier, spins == 0) < meeting * shares:
+    while _count(barrier, spins == 0) < (meetings + 1) * shares:
         spins += 1
         if spins > _SPINS:
             _give_way()
+    return meetings + 1

@@ -3,7 +3,6 @@
 They run on Python threads, because Numba's `parallel=True` kills forked workers.
 """
 
-import functools
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -22,10 +21,29 @@ def thread_count(threads: int | None) -> int:
     return threads
 
 
-@functools.cache
-def _pool(process: int, workers: int) -> ThreadPoolExecutor:
-    """One pool for each process, since a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(workers, "tungara")
+_idle: list[ThreadPoolExecutor] = []  # of one thread each, so that no share waits for another
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)  # a child has none of its parent's threads
+
+
+def _helper() -> ThreadPoolExecutor:
+    try:
+        return _idle.pop()
+    except IndexError:
+        return ThreadPoolExecutor(1, "tungara")
+
+
+def together(work: Callable[[int], object], shares: int) -> None:
+    """Call `work(share)` on `shares` threads at once. This one takes the first."""
+    helpers = [_helper() for _ in range(1, shares)]
+    others = [helper.submit(work, share) for share, helper in enumerate(helpers, 1)]
+    try:
+        work(0)
+    finally:
+        wait(others)
+        _idle.extend(reversed(helpers))
+    for other in others:
+        other.result()
 
 
 def split(work: Callable[[int, int], object], count: int, threads: int) -> None:
@@ -33,13 +51,5 @@ def split(work: Callable[[int, int], object], count: int, threads: int) -> None:
     shares = min(threads, count)
     if shares <= 1:
         work(0, count)
-        return
-    edges = [count * share // shares for share in range(shares + 1)]
-    pool = _pool(os.getpid(), shares - 1)
-    others = [pool.submit(work, edges[share], edges[share + 1]) for share in range(1, shares)]
-    try:
-        work(0, edges[1])
-    finally:
-        wait(others)
-    for other in others:
-        other.result()
+    else:
+        together(lambda share: work(count * share // shares, count * (share + 1) // shares), shares)

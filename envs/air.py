@@ -1,4 +1,8 @@
-"""Sound on its way from voices to ears."""
+"""Sound on its way from voices to ears.
+
+Ears only sum what they get between readings, and paths hold for a motor step. So the sound of
+several ticks is gathered in one pass over the paths, at little more than the cost of one.
+"""
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -24,6 +28,8 @@ from ..core.lanes import (
 from ..core.records import Record
 from .state import Air, X, Y
 
+SPAN = 4  # the most ticks that are gathered at once
+
 
 @kernel
 def ring_ticks(air: Air) -> int:
@@ -47,7 +53,7 @@ def put(air: Air, vector: int, slot: int, tick: int, power: Lanes) -> None:
 
 
 @kernel
-def newest(air: Air, vector: int, slot: int, tick: int) -> Lanes:
+def emitted_at(air: Air, vector: int, slot: int, tick: int) -> Lanes:
     return load(air.emitted, (vector, slot, ((tick & (ring_ticks(air) - 1)) + 1) * WIDTH))
 
 
@@ -80,7 +86,7 @@ def aim(
     metres = sqrt(east * east + north * north)
     nearness = 1.0 / maximum(metres, NEAREST_M)
     gain = nearness * nearness * (weight * REFERENCE_M**2)
-    delay = minimum(metres * setup.ticks_per_m, ring_ticks(air) - 2)
+    delay = minimum(metres * setup.ticks_per_m, ring_ticks(air) - SPAN - 0.01)
     late = delay - floor(delay)
     row = minimum(sqrt(metres) * setup.rows_per_root_m + 0.5, air.kept.shape[1] // WIDTH - 1)
     store(paths.newer, 0, gain * (1.0 - late))
@@ -91,11 +97,24 @@ def aim(
 
 
 @kernel
-def arriving(air: Air, vector: int, source: int, paths: Record, k: int, tick: int) -> Lanes:
-    """What comes from the slot `source` along path `k`, in one vector of bands."""
-    then = (tick * WIDTH - peek(paths.lag, k)) & ((ring_ticks(air) - 1) * WIDTH)
-    power = load(air.emitted, (vector, source, then)) * peek(paths.older, k)
-    power += load(air.emitted, (vector, source, then + WIDTH)) * peek(paths.newer, k)
+def arriving(
+    air: Air, vector: int, source: int, paths: Record, k: int, tick: int, ticks: int
+) -> Lanes:
+    """What comes from the slot `source` along path `k` in the last `ticks`, in sixteen bands."""
+    wrap = (ring_ticks(air) - 1) * WIDTH
+    then = (tick * WIDTH - peek(paths.lag, k)) & wrap
+    newer = load(air.emitted, (vector, source, then + WIDTH))
+    older = load(air.emitted, (vector, source, then))
+    if ticks > 1:
+        between, older = older, load(air.emitted, (vector, source, (then - WIDTH) & wrap))
+        if ticks > 2:
+            between += older
+            older = load(air.emitted, (vector, source, (then - 2 * WIDTH) & wrap))
+            if ticks > 3:
+                between += older
+                older = load(air.emitted, (vector, source, (then - 3 * WIDTH) & wrap))
+        newer, older = newer + between, older + between
+    power = older * peek(paths.older, k) + newer * peek(paths.newer, k)
     return power * load(air.kept, (vector, peek(paths.loss, k)))
 
 
@@ -122,19 +141,24 @@ def gather(
     first_slot: int,
     slot: int,
     tick: int,
+    ticks: int,
     noise_row: int,
 ) -> None:
-    """Add this tick's noise, and the sound on its kept paths, to what a listener's ears hold."""
+    """Add the last `ticks` of noise, and of the sound on its kept paths, to a listener's ears."""
     for vector in range(air.emitted.shape[0]):
         band = vector * WIDTH
         both, lean = load(air.noise, (noise_row, band)), splat(0.0)
+        row = noise_row
+        for _ in range(1, ticks):
+            row = (row or len(air.noise)) - 1
+            both += load(air.noise, (row, band))
         for block in range(air.paths.shape[1]):
             paths = air.paths[np.uintp(slot), block]
             waiting = np.int64(peek(air.sounding, (world, block)))
             while waiting:
                 k = trailing_zeros(waiting)
                 waiting &= waiting - 1
-                power = arriving(air, vector, first_slot + block * WIDTH + k, paths, k, tick)
+                power = arriving(air, vector, first_slot + block * WIDTH + k, paths, k, tick, ticks)
                 both += power
                 lean += power * peek(paths.sine, k)
         integrate(gathered, slot, band, both, lean)

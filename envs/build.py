@@ -21,6 +21,7 @@ from ..core.errors import InputError
 from ..core.lanes import WIDTH, aligned, aligned_zeros, padded
 from ..core.memory import check_memory
 from . import tables
+from .air import SPAN
 from .events import EVENT, EVENTS_PER_TICK
 from .repertoires import bank_bytes, ear_of, make_bank, noise_of, repertoires
 from .roster import TRAIT_NAMES, Cast
@@ -84,7 +85,7 @@ def _shapes(
     sources, real = int(setup["sources"]), int(setup["replayed"])
     slots, lanes, bands = worlds * sources, padded(sources), padded(scenario.world.bands)
     ticks = stretch_ticks(worlds * real)
-    ring = 1 << (int(scenario.world.diagonal_m * setup["ticks_per_m"]) + 2).bit_length()
+    ring = 1 << (int(scenario.world.diagonal_m * setup["ticks_per_m"]) + SPAN).bit_length()
     groups = scenario.animals.values()
     steered = slots * any(group.control != "ideal" for group in groups)
     learned = slots * any(group.control == "cmac" for group in groups)

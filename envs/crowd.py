@@ -1,22 +1,24 @@
 """The tick for one large world, phase by phase, so that several threads can share each phase."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..audio.frames import SILENT
 from ..core.barrier import in_step, meet_others
-from ..core.jit import entry, keep_loops_short
+from ..core.jit import entry, keep_loops_short, kernel
 from ..core.lanes import WIDTH, aligned_zeros, padded
-from ..core.threads import split, thread_count
-from .far_field import LISTED, POOLING, hear_crowd, pool_voices
-from .hearing import hear
-from .state import PATHS, State
-from .tick import act, close_tick, is_motor_tick, open_tick, take_frames
-from .trees import Tree, fit_circles, is_leaf, make_tree, sort_tree
+from ..core.threads import split
+from .air import SPAN
+from .far_field import LISTED, POOLING, hear_crowd, pool_voices, set_pooling
+from .hearing import hear, listen
+from .meetings import seek
+from .movement import glide
+from .state import PATHS, State, ends_motor_step
+from .tick import act, close_tick, open_tick, take_frames
+from .trees import Tree, fit_circles, is_leaf, make_tree, share_out, sort_tree
 
-OPEN, POOL, HEAR, ACT, CLOSE = range(PHASES := 5)  # one thread alone pools and closes
 _SORT_S = 2.0  # how often moving animals are sorted again
 _LEAST_SHARE = 250  # animals for a thread
 
@@ -26,6 +28,18 @@ class Crowd(NamedTuple):
     quiet: np.ndarray  # (worlds, callers) each one's ticks of silence, in the tree's order
     pooling: np.ndarray  # (worlds,) POOLING
     edges: np.ndarray  # the numbers at which the sources can be cut into ranges
+
+
+class Share(NamedTuple):
+    """What one thread works with."""
+
+    number: int
+    of: int
+    due: np.ndarray  # (shares,) how many animals each has to activate in this tick
+    nodes: np.ndarray  # of the callers, as `share_out` gives them
+    lists: np.ndarray  # its own scratch, with the next two
+    paths: np.ndarray
+    afar: np.ndarray
 
 
 def make_crowd(state: State) -> Crowd:
@@ -50,8 +64,10 @@ def make_crowd(state: State) -> Crowd:
 
 def advance_crowds(state: State, crowd: Crowd, ticks: int, threads: int) -> None:
     """Many worlds get a thread each; with few, the threads share every phase of each."""
+    from loky import cpu_count  # spinning threads must each have a core, even within a quota
+
     worlds = len(state.worlds)
-    shares = min(threads, thread_count(None), int(state.setup[0]["animals"]) // _LEAST_SHARE)
+    shares = min(threads, cpu_count(), int(state.setup[0]["animals"]) // _LEAST_SHARE)
 
     def advance(first: int, stop: int, shares: int = 1) -> None:
         for world in range(first, stop):
@@ -66,10 +82,11 @@ def advance_crowds(state: State, crowd: Crowd, ticks: int, threads: int) -> None
 def _advance(state: State, crowd: Crowd, world: int, ticks: int, shares: int) -> None:
     setup, clock = state.setup[0], state.worlds[world]
     sort_ticks = max(1, round(_SORT_S / setup["tick_s"]))
-    scratch = [_scratch(state, crowd) for _ in range(shares)]
+    common = shares, np.zeros(shares, np.int64), share_out(crowd.callers, shares)
+    each = [Share(number, *common, *_scratch(state)) for number in range(shares)]
 
     def run(ticks: int, share: int, barrier: np.ndarray) -> None:
-        _run_share(state, crowd, *scratch[share], world, ticks, share, shares, barrier)
+        _run_share(state, crowd, each[share], world, ticks, barrier)
 
     stop = int(clock["tick"]) + ticks
     if not ticks:
@@ -87,54 +104,84 @@ def _advance(state: State, crowd: Crowd, world: int, ticks: int, shares: int) ->
         in_step(functools.partial(run, span), shares)
 
 
-def _scratch(state: State, crowd: Crowd) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _scratch(state: State) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     blocks = padded(int(state.setup[0]["sources"]) + 1) // WIDTH
     afar = aligned_zeros((2, *state.ears.gathered.shape[1:]))
     return aligned_zeros((2, blocks), LISTED), aligned_zeros(blocks, PATHS), afar
 
 
+@kernel
+def _part(count: int, share: Share) -> tuple[int, int]:
+    return count * share.number // share.of, count * (share.number + 1) // share.of
+
+
+@kernel
+def _carry_sound(
+    state: State, crowd: Crowd, share: Share, world: int, barrier: np.ndarray, met: int
+) -> int:
+    """Pool the sound that has not been gathered, and bring it to the ears. Counts on from `met`."""
+    clock, pooling, nodes = state.worlds[world], crowd.pooling[world], state.everyone.nodes
+    setup, ticks = state.setup[0], clock.tick + 1 - pooling.since_tick
+    if clock.disturbed or (setup.moves and pooling.since_tick % setup.motor_ticks == 0):
+        for tree in (state.everyone, crowd.callers):
+            fit_circles(tree, state.places, world, share.number, share.of)
+    for row in (share.number, share.of):  # the first thread alone does the top of the tree
+        if row == share.number or share.number == 0:
+            pool_voices(state, crowd.callers, crowd.quiet, world, share.nodes, row, ticks)
+        if row == share.of and share.number == 0:
+            set_pooling(state, crowd.callers, world, pooling, ticks)
+            clock.disturbed = False
+        met = meet_others(barrier, met, share.of)
+    first, stop = _part(nodes.shape[1], share)
+    for index in range(first, stop):
+        leaf = nodes[world, index]
+        if is_leaf(leaf, index):
+            hear_crowd(
+                state,
+                crowd.callers,
+                crowd.quiet,
+                world,
+                leaf,
+                pooling.small,
+                ticks,
+                share.lists,
+                share.paths,
+                share.afar,
+            )
+    return meet_others(barrier, met, share.of)
+
+
 @entry
 def _run_share(
-    state: State,
-    crowd: Crowd,
-    lists: np.ndarray,
-    paths: np.ndarray,
-    afar: np.ndarray,
-    world: int,
-    ticks: int,
-    share: int,
-    shares: int,
-    barrier: np.ndarray,
+    state: State, crowd: Crowd, share: Share, world: int, ticks: int, barrier: np.ndarray
 ) -> None:
     """One thread's share of some ticks."""
     keep_loops_short()
-    setup, clock, nodes = state.setup[0], state.worlds[world], state.everyone.nodes
-    cuts = len(crowd.edges) - 1
-    first, stop = crowd.edges[cuts * share // shares], crowd.edges[cuts * (share + 1) // shares]
+    setup, clock = state.setup[0], state.worlds[world]
+    met: Any = np.int64(0)  # not a literal, for which Numba would compile the helpers again
+    first_cut, stop_cut = _part(len(crowd.edges) - 1, share)
+    first, stop = crowd.edges[first_cut], crowd.edges[stop_cut]
     last_animal = max(first, min(stop, setup.animals))
-    for step in range(ticks * PHASES):
-        phase = step % PHASES
-        if phase == OPEN:
-            open_tick(state, world, first, stop)
-        elif phase == POOL and share == 0:
-            take_frames(state, world)
-            if clock.disturbed or (setup.moves and is_motor_tick(clock)):
-                for tree in (state.everyone, crowd.callers):
-                    fit_circles(tree, state.places, world)
-                clock.disturbed = False
-            pool_voices(state, crowd.callers, crowd.quiet, world, crowd.pooling[world])
-        elif phase == HEAR:
-            small = crowd.pooling[world].small
-            for index in range(
-                nodes.shape[1] * share // shares, nodes.shape[1] * (share + 1) // shares
-            ):
-                leaf = nodes[world, index]
-                if is_leaf(leaf, index):
-                    hear_crowd(
-                        state, crowd.callers, crowd.quiet, world, leaf, small, lists, paths, afar
-                    )
-        elif phase == ACT:
-            act(state, world, first, last_animal, hear(state, world, first, last_animal))
-        elif phase == CLOSE and share == 0:
+    first_vector, stop_vector = _part((setup.animals + WIDTH - 1) // WIDTH, share)
+    for _ in range(ticks):
+        open_tick(state, world, first, stop)
+        take_frames(state, world, first, stop)
+        share.due[share.number] = due = listen(state, world, first, last_animal)
+        ending = ends_motor_step(setup, clock)
+        needed = ending or clock.tick + 1 - crowd.pooling[world].since_tick == SPAN
+        met = meet_others(barrier, met, share.of)
+        for other in range(share.of):
+            needed |= share.due[other] > 0
+        if needed:
+            met = _carry_sound(state, crowd, share, world, barrier, met)
+        hear(state, world, first, due)
+        act(state, world, first, last_animal, due)
+        met = meet_others(barrier, met, share.of)
+        glide(setup, state.places, world, first_vector * WIDTH, stop_vector * WIDTH)
+        if ending:
+            met = meet_others(barrier, met, share.of)
+            seek(state, world, first, last_animal)
+            met = meet_others(barrier, met, share.of)
+        if share.number == 0:
             close_tick(state, world)
-        meet_others(barrier, step + 1, shares)
+        met = meet_others(barrier, met, share.of)

@@ -55,14 +55,21 @@ def frames_before(per_tick: float, tick: int) -> int:
 
 @kernel
 def tape_world(
-    tape: Tape, animals: np.ndarray, places: np.ndarray, world: int, first_slot: int, tick: int
+    tape: Tape,
+    animals: np.ndarray,
+    places: np.ndarray,
+    world: int,
+    first_slot: int,
+    first: int,
+    stop: int,
+    tick: int,
 ) -> None:
     """Take a frame of a taped world, if one is due. An absent source's heading is NaN."""
     if world >= tape.frames.shape[0]:
         return
     taken = frames_before(tape.per_tick, tick)
     if frames_before(tape.per_tick, tick + 1) > taken:
-        for number in range(tape.frames.shape[2]):
+        for number in range(first, min(stop, tape.frames.shape[2])):
             animal = animals[first_slot + number]
             frame = tape.frames[world, taken % tape.frames.shape[1], number]
             frame.x_m, frame.y_m = places[world, X, number], places[world, Y, number]

@@ -15,7 +15,7 @@ from ..agents.ears import SIDEWAYS, TOTAL, integrate
 from ..core.jit import kernel
 from ..core.lanes import WIDTH, load, peek, splat, store, total, where
 from ..core.records import Record, record
-from .air import aim, arriving, newest, put, ring_ticks
+from .air import SPAN, aim, arriving, emitted_at, put, ring_ticks
 from .state import Air, State, X, Y
 from .trees import Tree, is_leaf
 
@@ -25,6 +25,7 @@ NEAR, FAR = 0, 1  # the two lists
 POOLING = record(
     small="f8",  # a node is, if its radius plus the leaf's is under this share of their distance
     loudest="f8",  # the whole crowd's recent peak of power
+    since_tick="i8",  # the first whose sound has not been gathered
 )
 LISTED = record(  # sixteen sources
     x_m=("f4", (WIDTH,)),
@@ -42,48 +43,78 @@ def node_slot(state: State, callers: Tree, world: int, index: int) -> int:
 
 
 @kernel
-def pool_voices(
-    state: State, callers: Tree, quiet: np.ndarray, world: int, pooling: Record
+def _pool_leaf(
+    state: State, callers: Tree, quiet: np.ndarray, world: int, index: int, ticks: int
 ) -> None:
-    """Put each node's sound for this tick into the air, and decide how freely to pool.
+    air, node, tick = state.air, callers.nodes[world, index], state.worlds[world].tick
+    first_slot, slot = world * state.setup[0].sources, node_slot(state, callers, world, index)
+    node.quiet_ticks, node.calling, node.in_air = ring_ticks(air), 0, 0
+    for at in range(node.first, node.stop):
+        caller = state.animals[np.uintp(first_slot + peek(callers.order, (world, at)))]
+        quiet[world, at] = caller.voice.quiet_ticks
+        node.calling += caller.voice.quiet_ticks == 0
+        node.in_air += caller.voice.quiet_ticks < ring_ticks(air)
+        node.quiet_ticks = min(node.quiet_ticks, caller.voice.quiet_ticks)
+    for vector in range(air.emitted.shape[0]):
+        for ago in range(ticks):
+            power = splat(0.0)
+            for at in range(node.first, node.stop):
+                if peek(quiet, (world, at)) <= ago:
+                    caller_slot = first_slot + peek(callers.order, (world, at))
+                    power += emitted_at(air, vector, caller_slot, tick - ago)
+            put(air, vector, slot, tick - ago, power)
+
+
+@kernel
+def _pool_branch(state: State, callers: Tree, world: int, index: int, ticks: int) -> None:
+    air, node, tick = state.air, callers.nodes[world, index], state.worlds[world].tick
+    left, slot = callers.nodes[world, index + 1], node_slot(state, callers, world, index)
+    right = callers.nodes[world, left.skip]
+    node.quiet_ticks = min(left.quiet_ticks, right.quiet_ticks)
+    node.calling, node.in_air = left.calling + right.calling, left.in_air + right.in_air
+    for vector in range(air.emitted.shape[0]):
+        for then in range(tick + 1 - ticks, tick + 1):
+            power = emitted_at(air, vector, slot + 1, then)
+            power += emitted_at(air, vector, slot + left.skip - index, then)
+            put(air, vector, slot, then, power)
+
+
+@kernel
+def pool_voices(
+    state: State,
+    callers: Tree,
+    quiet: np.ndarray,
+    world: int,
+    nodes: np.ndarray,
+    row: int,
+    ticks: int,
+) -> None:
+    """Put the last `ticks` of sound into the air for one row of `share_out`'s `nodes`."""
+    for at in range(nodes.shape[1]):
+        index = nodes[row, at]
+        if index < 0:
+            break
+        if is_leaf(callers.nodes[world, index], index):
+            _pool_leaf(state, callers, quiet, world, index, ticks)
+        else:
+            _pool_branch(state, callers, world, index, ticks)
+
+
+@kernel
+def set_pooling(state: State, callers: Tree, world: int, pooling: Record, ticks: int) -> None:
+    """Decide how freely to pool.
 
     The more are calling at once, the less any one distant caller matters. But in a lull, the
     sound still on its way from afar is all that is heard.
     """
-    air, tick = state.air, state.worlds[world].tick
-    first_slot, in_air, calling = world * state.setup[0].sources, 0, 0
-    for index in range(callers.nodes.shape[1] - 1, -1, -1):
-        node, slot = callers.nodes[world, index], node_slot(state, callers, world, index)
-        right = index + 1 if is_leaf(node, index) else callers.nodes[world, index + 1].skip
-        if is_leaf(node, index):
-            node.quiet_ticks = ring_ticks(air)
-            for at in range(node.first, node.stop):
-                caller = state.animals[np.uintp(first_slot + peek(callers.order, (world, at)))]
-                quiet[world, at] = caller.voice.quiet_ticks
-                calling += caller.voice.quiet_ticks == 0
-                in_air += caller.voice.quiet_ticks < ring_ticks(air)
-                node.quiet_ticks = min(node.quiet_ticks, caller.voice.quiet_ticks)
-        else:
-            left_ticks = callers.nodes[world, index + 1].quiet_ticks
-            node.quiet_ticks = min(left_ticks, callers.nodes[world, right].quiet_ticks)
-        for vector in range(air.emitted.shape[0]):
-            power = splat(0.0)
-            if is_leaf(node, index):
-                for at in range(node.first, node.stop):
-                    if peek(quiet, (world, at)) == 0:
-                        power += newest(
-                            air, vector, first_slot + peek(callers.order, (world, at)), tick
-                        )
-            else:
-                power = newest(air, vector, slot + 1, tick)
-                power += newest(air, vector, slot + right - index, tick)
-            put(air, vector, slot, tick, power)
+    air, root, tick = state.air, callers.nodes[world, 0], state.worlds[world].tick
     loudness = 1e-30
     for vector in range(air.emitted.shape[0]):
-        loudness += total(newest(air, vector, node_slot(state, callers, world, 0), tick))
-    pooling.loudest = max(loudness, pooling.loudest * (1 - 1 / ring_ticks(air)))
-    busy = calling / max(callers.order.shape[1], 1) * loudness / pooling.loudest
-    pooling.small = min(max(busy**0.3, 0.3), 0.7) if in_air > _FEW else 0.0
+        loudness += total(emitted_at(air, vector, node_slot(state, callers, world, 0), tick))
+    pooling.loudest = max(loudness, pooling.loudest * (1 - ticks / ring_ticks(air)))
+    busy = root.calling / max(callers.order.shape[1], 1) * loudness / pooling.loudest
+    pooling.small = min(max(busy**0.3, 0.2), 0.7) if root.in_air > _FEW else 0.0
+    pooling.since_tick = tick + 1
 
 
 @kernel
@@ -103,14 +134,16 @@ def _choose_sources(
     small: float,
     lists: np.ndarray,
 ) -> tuple[int, int]:
-    """List what a leaf of listeners can hear in this tick. Returns the lists' lengths."""
+    """List what a leaf of listeners can hear. Returns the lists' lengths."""
     setup, places = state.setup[0], state.places
     first_slot, near, far, index = world * setup.sources, 0, 0, 0
     while index < callers.nodes.shape[1]:
         node = callers.nodes[np.uintp(world), np.uintp(index)]
         squared = (node.x_m - leaf.x_m) ** 2 + (node.y_m - leaf.y_m) ** 2
         metres, radii_m = math.sqrt(squared), node.radius_m + leaf.radius_m
-        longest = min(int((metres + radii_m) * setup.ticks_per_m) + 2, ring_ticks(state.air) - 1)
+        longest = min(
+            int((metres + radii_m) * setup.ticks_per_m) + 1 + SPAN, ring_ticks(state.air) - 1
+        )
         if node.quiet_ticks > longest:
             index = node.skip
         elif radii_m < small * metres:
@@ -142,6 +175,7 @@ def _add_listed(
     count: int,
     paths: np.ndarray,
     tick: int,
+    ticks: int,
     into: np.ndarray,
     row: int,
 ) -> None:
@@ -150,7 +184,7 @@ def _add_listed(
         for block in range((count + WIDTH - 1) >> 4):
             listed, path = lists[np.uintp(which), np.uintp(block)], paths[np.uintp(block)]
             for k in range(min(WIDTH, count - block * WIDTH)):
-                power = arriving(air, vector, peek(listed.slot, k), path, k, tick)
+                power = arriving(air, vector, peek(listed.slot, k), path, k, tick, ticks)
                 both += power
                 lean += power * peek(path.sine, k)
         integrate(into, row, vector * WIDTH, both, lean)
@@ -164,6 +198,7 @@ def _hear_afar(
     count: int,
     paths: np.ndarray,
     tick: int,
+    ticks: int,
     afar: np.ndarray,
 ) -> None:
     """Row 0 of `afar` is what someone facing east hears at the leaf's centre; row 1, north."""
@@ -185,7 +220,7 @@ def _hear_afar(
                 cos,
                 sin,
             )
-        _add_listed(state.air, lists, FAR, count, paths, tick, afar, facing)
+        _add_listed(state.air, lists, FAR, count, paths, tick, ticks, afar, facing)
 
 
 @kernel
@@ -196,14 +231,15 @@ def hear_crowd(
     world: int,
     leaf: Record,
     small: float,
+    ticks: int,
     lists: np.ndarray,
     paths: np.ndarray,
     afar: np.ndarray,
 ) -> None:
-    """Add this tick's sound to the ears of one leaf of `state.everyone`. The rest is scratch."""
+    """Bring the last `ticks` of sound to a leaf of `state.everyone`. The rest is scratch."""
     setup, gathered, tick = state.setup[0], state.ears.gathered, state.worlds[world].tick
     near, far = _choose_sources(state, callers, quiet, world, leaf, small, lists)
-    _hear_afar(state, leaf, lists, far, paths, tick, afar)
+    _hear_afar(state, leaf, lists, far, paths, tick, ticks, afar)
     for at in range(leaf.first, leaf.stop):
         number = peek(state.everyone.order, (world, at))
         slot = world * setup.sources + number
@@ -221,7 +257,7 @@ def hear_crowd(
             east, north = load(listed.x_m, 0) - x, load(listed.y_m, 0) - y
             weight = where(load(listed.number, 0) == number, animal.ear.own_weight, others)
             aim(state.air, setup, paths[np.uintp(block)], east, north, weight, cos, sin)
-        _add_listed(state.air, lists, NEAR, near, paths, tick, gathered, slot)
+        _add_listed(state.air, lists, NEAR, near, paths, tick, ticks, gathered, slot)
         for band in range(0, gathered.shape[2], WIDTH):
             lean = load(afar, (0, SIDEWAYS, band)) * cos + load(afar, (1, SIDEWAYS, band)) * sin
             integrate(gathered, slot, band, load(afar, (0, TOTAL, band)) * others, lean * others)

@@ -9,8 +9,8 @@ from ..agents.signals import Purpose, chance
 from ..core.jit import kernel
 from ..core.lanes import peek
 from ..core.records import Record, field
-from .air import gather
-from .state import Mind, State, has_net
+from .air import SPAN, gather
+from .state import Mind, State, ends_motor_step, has_net
 
 _ON_TIME = 1 - 1e-7  # so that rounding never puts an activation a tick late
 
@@ -38,23 +38,38 @@ def write_inputs(
 
 
 @kernel
-def hear(state: State, world: int, first: int, stop: int) -> int:
-    """Sound reaches the ears, and the animals whose clock strikes read them.
+def listen(state: State, world: int, first: int, stop: int) -> int:
+    """Sound reaches the ears, and each animal's clock moves on.
 
-    Returns how many do. They are listed in `state.due`, from the range's first slot on.
+    Returns how many are activated. They are listed in `state.due`, from the range's first slot on.
     """
-    setup, tick = state.setup[0], state.worlds[world].tick
+    setup, clock = state.setup[0], state.worlds[world]
+    tick, span = clock.tick, 1 if ends_motor_step(setup, clock) else SPAN
     noise_row, first_slot = tick % state.air.noise.shape[0], world * setup.sources
     begin = end = first_slot + first
     for slot in range(begin, first_slot + stop):
         animal = state.animals[np.uintp(slot)]
         if animal.status == ACTIVE:
-            if animal.ear.works:
-                gather(state.air, state.ears.gathered, world, first_slot, slot, tick, noise_row)
-                animal.ear.ticks += 1
-            if clock_strikes(animal):
+            strikes, ear = clock_strikes(animal), animal.ear
+            if strikes:
                 state.due[np.uintp(end)] = slot
                 end += 1
+            if ear.works:
+                ticks = ear.ungathered + 1
+                if strikes or ticks >= span:
+                    gathered = state.ears.gathered
+                    gather(state.air, gathered, world, first_slot, slot, tick, ticks, noise_row)
+                    ear.ticks, ticks = ear.ticks + ticks, 0
+                ear.ungathered = ticks
+    return end - begin
+
+
+@kernel
+def hear(state: State, world: int, first: int, count: int) -> None:
+    """Those that `listen` listed read their ears."""
+    setup, tick = state.setup[0], state.worlds[world].tick
+    begin = world * setup.sources + first
+    end = begin + count
     # Short loops let the processor overlap one animal's long chains of arithmetic with the next's.
     for listed in range(begin, end):
         slot = peek(state.due, listed)
@@ -72,4 +87,3 @@ def hear(state: State, world: int, first: int, stop: int) -> int:
             write_inputs(state.ears, slot, animal, group, setup.bands, state.nets.units, row)
             if group.mind == Mind.POLICY:
                 state.worlds[world].waiting = True
-    return end - begin

@@ -14,6 +14,7 @@ from .state import VX, VY, State, X, Y
 from .trees import is_leaf
 
 WANTED = 2  # in State.targets
+_NOBODY, _RESTED = -1, -2  # in place of whom it has reached
 
 
 @kernel
@@ -24,8 +25,8 @@ def stand_down(places: np.ndarray, world: int, number: int, animal: Record, stat
 
 
 @kernel
-def _seek(state: State, world: int, number: int, animal: Record) -> int:
-    """Tally its approach. Returns the nearest target that it passes within reach of, or -1."""
+def _reached(state: State, world: int, number: int, animal: Record) -> int:
+    """Tally its approach. Returns the nearest target that it passes within reach of."""
     setup, places = state.setup[0], state.places
     x, y = places[world, X, number], places[world, Y, number]
     step_x, step_y = places[world, VX, number], places[world, VY, number]
@@ -34,7 +35,7 @@ def _seek(state: State, world: int, number: int, animal: Record) -> int:
     # A crowd is searched only as far as a target could matter; `goal_m` is 0 when unknown.
     far_m = animal.goal_m + 3 * setup.stride_m if animal.goal_m > 0 else math.inf
     reach_m = animal.traits.reach_m + math.hypot(step_x, step_y)
-    reached, nearest, goal, index = -1, animal.traits.reach_m**2, far_m**2, 0
+    reached, nearest, goal, index = _NOBODY, animal.traits.reach_m**2, far_m**2, 0
     while index < state.everyone.nodes.shape[1]:
         node = state.everyone.nodes[world, index]
         gap_m = (
@@ -69,10 +70,10 @@ def _seek(state: State, world: int, number: int, animal: Record) -> int:
 def _all_done(state: State, world: int) -> bool:
     """Whether some animals are awaited, and none of them will act again."""
     awaited = False
-    for number in range(state.setup[0].animals):
-        animal = state.animals[world * state.setup[0].sources + number]
-        if state.groups[animal.group].awaited:
-            awaited = True
+    for index in range(state.groups.shape[0]):
+        group = state.groups[index]
+        for number in range(group.first, group.stop if group.awaited else 0):
+            animal, awaited = state.animals[world * state.setup[0].sources + number], True
             if animal.status == ACTIVE or (animal.status == RESTING and animal.since_tick != NEVER):
                 return False
     return awaited
@@ -100,16 +101,31 @@ def _arrive(state: State, world: int, number: int, other: int, tick: int) -> Non
 
 
 @kernel
+def seek(state: State, world: int, first: int, stop: int) -> None:
+    """At the end of a motor step, note in `state.due` whom each seeker has reached."""
+    first_slot, tick = world * state.setup[0].sources, state.worlds[world].tick + 1
+    for index in range(state.groups.shape[0]):
+        group = state.groups[index]
+        for number in range(max(first, group.first), min(stop, group.stop) if group.seeks else 0):
+            animal, found = state.animals[first_slot + number], _NOBODY
+            if animal.status == ACTIVE:
+                found = _reached(state, world, number, animal)
+            elif animal.status == RESTING and tick >= animal.since_tick:
+                found = _RESTED
+            state.due[first_slot + number] = found
+
+
+@kernel
 def meet(state: State, world: int) -> None:
-    """At the end of a motor step, in order of number: it is the one phase that changes others."""
-    setup, tick = state.setup[0], state.worlds[world].tick + 1
+    """After `seek`, in order of number: it is the one phase that changes others."""
+    first_slot, tick = world * state.setup[0].sources, state.worlds[world].tick + 1
     for index in range(state.groups.shape[0]):
         group = state.groups[index]
         for number in range(group.first, group.stop if group.seeks else 0):
-            animal = state.animals[world * setup.sources + number]
-            if animal.status == ACTIVE:
-                other = _seek(state, world, number, animal)
-                if other >= 0:
-                    _arrive(state, world, number, other, tick)
-            elif animal.status == RESTING and tick >= animal.since_tick:
+            found = state.due[first_slot + number]
+            if found == _NOBODY or state.animals[first_slot + number].status == ABSENT:
+                continue
+            if found == _RESTED:
                 set_out(state, world, number, tick)
+            elif state.animals[first_slot + found].status != ABSENT:
+                _arrive(state, world, number, found, tick)

@@ -73,7 +73,7 @@ def work_bodies(state: State, world: int, first: int, stop: int) -> None:
 @kernel
 def glide(setup: Record, places: np.ndarray, world: int, first: int, stop: int) -> None:
     """Move everyone on by one tick. `first` is a multiple of the vector width."""
-    for at in range(first, stop, WIDTH):
+    for at in range(first, stop if setup.moves else 0, WIDTH):
         x = load(places, (world, X, at)) + load(places, (world, VX, at)) * setup.tick_s
         y = load(places, (world, Y, at)) + load(places, (world, VY, at)) * setup.tick_s
         store(places, (world, X, at), clip(x, 0.0, setup.width_m))

@@ -13,6 +13,7 @@ from ..agents.territory import forget
 from ..agents.traits import draw_trait
 from ..agents.voice import start_voice
 from ..core.jit import entry, kernel
+from ..core.lanes import peek
 from ..core.random import branch, uniform
 from ..core.records import Record, clear, set_field
 from .air import silence
@@ -28,10 +29,11 @@ def _is_free(state: State, world: int, number: int, x: float, y: float) -> bool:
     setup = state.setup[0]
     spacing_m = state.groups[state.animals[world * setup.sources + number].group].spacing_m
     for other in range(setup.replayed if spacing_m > 0 else 0):
-        if other != number and state.animals[world * setup.sources + other].status != ABSENT:
-            east, north = state.places[world, X, other] - x, state.places[world, Y, other] - y
-            if east * east + north * north < spacing_m**2:
-                return False
+        east = peek(state.places, (world, X, other)) - x
+        north = peek(state.places, (world, Y, other)) - y
+        near = east * east + north * north < spacing_m**2 and other != number
+        if near and state.animals[world * setup.sources + other].status != ABSENT:
+            return False
     return not on_food(state.food, setup.food_m, world, x, y)
 
 

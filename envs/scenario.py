@@ -18,7 +18,7 @@ from .interventions import MAX_INTERVENTIONS, Intervention
 from .placement import Placement, Point
 
 MAX_GROUPS = 64
-CROWD = 600  # animals
+CROWD = 400  # animals
 FOR_EVER_S = 1e9
 
 Length = Annotated[float, Field(ge=0.1, le=10_000)]
@@ -55,7 +55,7 @@ class WorldSettings(Settings):
     high_hz: float = Field(6400.0, ge=20, le=20_000)
     """The top of their range."""
     exact: bool = False
-    """Follow every sound path even among more than 600 animals, instead of pooling distant ones."""
+    """Follow every sound path even among more than 400 animals, instead of pooling distant ones."""
 
     @model_validator(mode="after")
     def _range_rises(self) -> Self:

@@ -135,7 +135,8 @@ def _arrays(world: World) -> dict[str, np.ndarray]:
         "reflexes.work": _split(state.reflexes.work, worlds, len(state.reflexes.blocks)),
     }
     if crowd := world.crowd:
-        arrays["air.pooled"] = _split(emitted[slots:], worlds, (len(emitted) - slots) // worlds)
+        nodes = crowd.callers.nodes
+        arrays["air.pooled"] = _split(emitted[slots : slots + nodes.size], *nodes.shape)
         arrays |= {"crowd.quiet": crowd.quiet, "crowd.pooling": crowd.pooling}
         for name, tree in ("everyone", state.everyone), ("callers", crowd.callers):
             arrays |= {f"crowd.{name}.order": tree.order, f"crowd.{name}.nodes": tree.nodes}

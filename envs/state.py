@@ -127,6 +127,16 @@ PATHS = record(
 
 
 @kernel
+def begins_motor_step(clock: Record) -> bool:
+    return clock.tick == clock.next_motor_tick
+
+
+@kernel
+def ends_motor_step(setup: Record, clock: Record) -> bool:
+    return clock.tick + 1 == clock.next_motor_tick or setup.motor_ticks == 1
+
+
+@kernel
 def has_net(group: Record) -> bool:
     return group.mind <= Mind.POLICY or group.rivals > 0
 
@@ -159,7 +169,7 @@ class State(NamedTuple):
     animals: np.ndarray  # (slots,) ANIMAL
     places: np.ndarray  # (worlds, X or Y or VX or VY, sources)
     food: np.ndarray  # (worlds, patches, X or Y)
-    due: np.ndarray  # (slots,) scratch: the slots whose nets step now
+    due: np.ndarray  # (slots,) scratch: the slots that are activated now; later, who reached whom
     events: np.ndarray  # (slots, capacity) EVENT
     everyone: Tree  # animals and speakers; a single leaf unless they are a crowd
     bank: Bank

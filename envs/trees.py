@@ -25,6 +25,8 @@ NODE = record(
     skip="i4",
     axis="i4",  # along which it is split
     quiet_ticks="i4",  # since any member sounded
+    calling="i4",  # how many members sound now
+    in_air="i4",  # and how many have sound on its way
 )
 
 
@@ -53,6 +55,23 @@ def make_tree(numbers: np.ndarray, worlds: int, leaf: int) -> Tree:
     return Tree(np.tile(numbers.astype(np.int32), (worlds, 1)), nodes)
 
 
+def share_out(tree: Tree, shares: int) -> np.ndarray:
+    """(shares + 1, most) node numbers, children first, and then -1.
+
+    Each share has whole subtrees, which are neighbours. The last row has the nodes above them.
+    """
+    nodes = tree.nodes[0]
+    members = max(tree.order.shape[1], 1)
+    first, last = nodes["first"] * shares // members, (nodes["stop"] - 1) * shares // members
+    indices = np.arange(len(nodes))
+    owners = np.where((first == last) | (nodes["skip"] == indices + 1), first, shares)
+    rows = np.full((shares + 1, np.bincount(owners).max() + 1), -1)
+    for share, row in enumerate(rows):
+        own = indices[owners == share][::-1]
+        row[: len(own)] = own
+    return rows
+
+
 def sort_tree(tree: Tree, places: np.ndarray, world: int, afresh: bool) -> None:
     """Unless `afresh`, splits keep their axes, so that each node stays about where it was."""
     order, nodes, points = tree.order[world], tree.nodes[world], places[world, :2]
@@ -74,8 +93,8 @@ def is_leaf(node: Record, index: int) -> bool:
 
 
 @kernel
-def fit_circles(tree: Tree, places: np.ndarray, world: int) -> None:
-    for index in range(tree.nodes.shape[1]):
+def fit_circles(tree: Tree, places: np.ndarray, world: int, share: int, shares: int) -> None:
+    for index in range(share, tree.nodes.shape[1], shares):
         node = tree.nodes[world, index]
         x = y = squares = farthest = 0.0
         for at in range(node.first, node.stop):

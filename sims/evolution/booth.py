@@ -91,7 +91,7 @@ def record_sound(state: State, sound: np.ndarray, first: int, stop: int) -> None
         for tick in range(sound.shape[1]):
             state.worlds[world].tick = tick
             sound_voices(state, world, first_voice, stop_voice)
-            gather(state.air, gathered, world, slot, slot, tick, tick % len(state.air.noise))
+            gather(state.air, gathered, world, slot, slot, tick, 1, tick % len(state.air.noise))
             for kind in range(2):
                 for band in range(0, sound.shape[3], WIDTH):
                     store(sound, (world, tick, kind, band), load(gathered, (slot, kind, band)))

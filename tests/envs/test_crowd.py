@@ -26,12 +26,13 @@ LOUD_SPEAKER = {"speakers__s__species": "bullfrog", "speakers__s__level_db": 130
 LOUD_SPEAKER["speakers__s__period_s"] = 0
 WALKERS = {"animals__c__species": "critter", "animals__c__count": 700, "males": 0}
 WALKERS |= {"animals__c__brain__file": "oscillator", "animals__c__ears__jitter_db": 0}
+FEW = WALKERS | {"animals__c__count": 450, "world__size_m": [53, 53], "world__ground": "grass"}
 
 
 @pytest.mark.parametrize(
     "changes",
-    [{}, {"world__ground": "forest", "world__bands": 20}, BUNCHED, LOUD_SPEAKER, WALKERS],
-    ids=["even", "forest", "bunched", "loud speaker", "free voices"],
+    [{}, {"world__ground": "forest", "world__bands": 20}, BUNCHED, LOUD_SPEAKER, WALKERS, FEW],
+    ids=["even", "forest", "bunched", "loud speaker", "free voices", "few"],
 )
 def test_heard_levels_are_within_1_db_of_the_exact_sum(changes):
     unmoved = {"animals__males__attention__detect_db": 100}  # so that both worlds call alike

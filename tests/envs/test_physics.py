@@ -57,6 +57,25 @@ def steady_db(power):
     return to_db(power[:, 100:190].sum(-1).mean(-1))
 
 
+@pytest.mark.parametrize("activation_hz", [100, 60, 50, 7])
+def test_slow_ears_read_the_mean_of_what_fast_ears_read(activation_hz):
+    """Both stand at one place, in the far corner from the callers."""
+    ears = {"species": "critter", "positions_m": [[0, 0]] * 2, "ears": PERFECT_EARS}
+    ears |= {"activation_hz": {"each": [200, activation_hz]}, "body.gait": "still"}
+    settings = {f"animals.ears.{key}": value for key, value in ears.items()}
+    settings |= {"animals.ears.brain.actions": ["answer"], "animals.males.centre_m": [10, 10]}
+    world = World(load_scenario("chorus", settings | {"run.seed": 1}))
+    since, readings = [], 0
+    for _ in range(300):
+        world.advance(1)
+        fast, slow = to_power(world.ears_db[0, -2:])
+        since.append(fast)
+        if world.tallies["activations"][0, -1] > readings:
+            np.testing.assert_allclose(to_db(slow), to_db(np.mean(since, axis=0)), atol=0.02)
+            since, readings = [], readings + 1
+    assert readings == int(1.5 * activation_hz)
+
+
 @pytest.mark.parametrize("bands", [1, 16, 40])
 def test_level_falls_6_db_for_each_doubling_of_distance(listen, tone, bands):
     points = [[1 + metres, 10] for metres in (0.5, 1, 2, 4, 8, 16)]
