@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from ..agents.species import SPECIES_FOLDER, BrainSettings, Species
-from ..agents.traits import Distribution, trait_keys
+from ..agents.traits import Distribution, stated_values, trait_keys
 from ..core.files import built_in
 from ..core.settings import read_toml
 
@@ -30,7 +30,7 @@ def notes_on(scenario: "Scenario") -> list[str]:
         if why:
             keys_by_reason.setdefault(why, []).append(key)
     notes = [no_effect(keys, why) for why, keys in keys_by_reason.items()]
-    return [*temperature_notes(scenario), *notes]
+    return [*_temperature_notes(scenario), *notes, *_lateness_notes(scenario)]
 
 
 def no_effect(keys: list[str], why: str) -> str:
@@ -87,7 +87,21 @@ def _why(rules: list[Rule], key: str) -> str | None:
     return None
 
 
-def temperature_notes(scenario: "Scenario") -> Iterator[str]:
+def _lateness_notes(scenario: "Scenario") -> Iterator[str]:
+    starts = {f"animals.{name}": group.start_s for name, group in scenario.animals.items()}
+    starts |= {f"speakers.{name}": each.start_s for name, each in scenario.speakers.items()}
+    times = {f"{key}.start_s": min(stated_values(start_s)) for key, start_s in starts.items()}
+    for place, change in enumerate(scenario.interventions, 1):
+        times[f"interventions[{place}].time_s"] = change.time_s
+    if late := [key for key, time_s in times.items() if time_s >= scenario.run.seconds]:
+        others = f" (and {len(late) - 1} more)" * (len(late) > 1)
+        yield (
+            f"{late[0]}{others}: {times[late[0]]:g} s never comes, since run.seconds is "
+            f"{scenario.run.seconds:g}"
+        )
+
+
+def _temperature_notes(scenario: "Scenario") -> Iterator[str]:
     temperature_c = scenario.world.temperature_c
     for name, group in scenario.animals.items() if temperature_c != USUAL_TEMPERATURE_C else ():
         if not group.q10 and (group.call or group.behaviour == "net"):

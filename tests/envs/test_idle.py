@@ -35,6 +35,21 @@ def test_a_setting_that_nothing_reads_is_noted(name, key, value, why):
     assert why in note
 
 
+@pytest.mark.parametrize(
+    ("settings", "key"),
+    [
+        ({"speakers.s.species": "bullfrog", "speakers.s.start_s": 90}, "speakers.s.start_s"),
+        ({"animals.males.start_s": {"low": 90, "high": 99}}, "animals.males.start_s"),
+        ({"interventions": [{"time_s": 90, "who": 0, "deaf": True}]}, "interventions[1].time_s"),
+    ],
+)
+def test_what_would_happen_after_the_end_is_noted(settings, key):
+    assert load_scenario("chorus", settings).notes == [
+        f"{key}: 90 s never comes, since run.seconds is 60"
+    ]
+    assert not load_scenario("chorus", settings | {"run.seconds": 91}).notes
+
+
 def test_a_species_file_that_forgets_its_behaviour_is_noted(write):
     toad = write("period_s = 4\ncall.notes.a = { duration_s = 1, pitch_hz = 900 }", "toad.toml")
     (note,) = load_scenario("chorus", {"animals.males.species": toad}).notes
