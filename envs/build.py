@@ -17,12 +17,12 @@ from ..agents.traits import SPREAD
 from ..audio.frames import FRAME, SILENT
 from ..audio.levels import to_power
 from ..audio.sounds import Sound
-from ..core.errors import InputError
 from ..core.lanes import WIDTH, aligned, aligned_zeros, padded
 from ..core.memory import check_memory
 from . import tables
 from .air import SPAN
 from .events import EVENT, EVENTS_PER_TICK
+from .genomes import genome_ranges
 from .repertoires import bank_bytes, ear_of, make_bank, noise_of, repertoires
 from .roster import TRAIT_NAMES, Cast
 from .scenario import CROWD, Scenario
@@ -62,22 +62,6 @@ def is_crowd(scenario: Scenario, needs: Needs) -> bool:
     return sum(group.count for group in groups) > CROWD and not (special or scenario.world.exact)
 
 
-def genome_ranges(casts: Mapping[str, Cast], worlds: int, needs: Needs) -> dict[str, range]:
-    """Each group's genomes. By default a net group has one that a file gives all, or one each."""
-    ranges, first = {}, 0
-    for name, cast in casts.items():
-        if cast.life and name in needs.genomes:
-            raise InputError(
-                f"{cast.key} has a life, so it evolves by breeding, with no fitness function; "
-                "use `tungara run`, or remove its life table"
-            )
-        if cast.architecture or cast.life or name in needs.genomes:
-            own = cast.is_untrained or cast.life
-            count = needs.genomes.get(name, worlds * cast.count if own else 1)
-            ranges[name], first = range(first, first + count), first + count
-    return ranges
-
-
 def _shapes(
     scenario: Scenario, setup: np.void, worlds: int, needs: Needs
 ) -> dict[str, tuple[tuple[int, ...], Any]]:
@@ -106,7 +90,7 @@ def _shapes(
             "places": ((worlds, 4, lanes), np.float32),
             "food": ((worlds, scenario.food.patches, 2), np.float32),
             "due": ((slots,), np.int32),
-            "events": ((slots, needs.events * EVENTS_PER_TICK * ticks), EVENT),
+            "events": ((needs.events * EVENTS_PER_TICK * ticks, slots), EVENT),
             "emitted": ((bands // WIDTH, slots + nodes, (1 + ring) * WIDTH), np.float32),
             "paths": ((slots, 0 if crowded else lanes // WIDTH), PATHS),
             "sounding": ((worlds, lanes // WIDTH), np.int32),
@@ -134,7 +118,7 @@ def build_state(
     architectures = [cast.architecture for cast in thinkers if cast.architecture]
     room: dict[str, Any] = {
         "slots": worlds * sources if thinkers else 0,
-        "genomes": sum(map(len, genome_ranges(casts, worlds, needs).values())),
+        "genomes": sum(map(len, genome_ranges(casts, worlds, needs.genomes).values())),
         "max_hz": [
             world.tick_hz if needs.any_rate else cast.extremes("activation_hz").max(initial=1)
             for cast in thinkers

@@ -8,10 +8,10 @@ from numpy.lib.recfunctions import structured_to_unstructured
 
 from ..agents.animal import TRAITS
 from ..agents.genome import Range
-from ..agents.layout import lay_out
 from ..agents.traits import usual_value
 from ..core.memory import check_memory
 from ..core.records import record
+from .genomes import gene_places, genes_of, give_brains
 from .life_step import step_lives
 from .lives import (
     BREED,
@@ -27,7 +27,7 @@ from .lives import (
     TOTALS,
     Lives,
 )
-from .roster import TRAIT_NAMES, Cast
+from .roster import TRAIT_NAMES
 
 if TYPE_CHECKING:
     from .world import World
@@ -93,7 +93,7 @@ class Ecology:
             turns = np.arange(cast.count) % len(stock.traits) if stock else None
             genomes = world.animals["genome"][chosen, cast.numbers]
             world.state.inherited[genomes] = stock.traits[turns] if stock else np.nan
-            world.give_brains(name, chosen, stock.genes[turns] if stock else None)
+            give_brains(world, name, chosen, stock.genes[turns] if stock else None)
 
     def step(self) -> None:
         """Take the life step in the worlds where it is due."""
@@ -159,15 +159,6 @@ class Ecology:
         logged = self.lives.calendars["logged"]
         self._logs.append(self.lives.log[np.arange(self.lives.log.shape[1]) < logged[:, None]])
         logged[:] = 0
-
-
-def genes_of(world: "World", cast: Cast, genomes: np.ndarray) -> np.ndarray:
-    """(genomes, genes) of a group's net."""
-    return world.state.nets.weights[genomes[:, None], gene_places(cast)]
-
-
-def gene_places(cast: Cast) -> np.ndarray:
-    return lay_out(cast.architecture).places if cast.architecture else np.zeros(0, np.intp)
 
 
 def _first_stock(world: "World", name: str) -> Stock | None:

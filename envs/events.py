@@ -36,8 +36,8 @@ def log(
     other: int,
 ) -> None:
     """Add to an animal's log, if logs are kept. `World` empties them before they can fill."""
-    if animal.events < events.shape[1]:
-        event, voice = events[slot, animal.events], animal.voice
+    if animal.events < events.shape[0]:
+        event, voice = events[animal.events, slot], animal.voice
         animal.events += 1
         event.tick, event.kind, event.other, event.since_tick = tick, kind, other, animal.since_tick
         event.x_m, event.y_m = places[world, X, number], places[world, Y, number]

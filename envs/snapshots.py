@@ -10,7 +10,7 @@ import numpy as np
 
 from ..agents.net import put_genes
 from ..core.errors import InputError
-from .ecology import genes_of
+from .genomes import genes_of
 from .roster import TRAIT_NAMES
 from .world import World
 

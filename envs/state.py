@@ -170,7 +170,7 @@ class State(NamedTuple):
     places: np.ndarray  # (worlds, X or Y or VX or VY, sources)
     food: np.ndarray  # (worlds, patches, X or Y)
     due: np.ndarray  # (slots,) scratch: the slots that are activated now; later, who reached whom
-    events: np.ndarray  # (slots, capacity) EVENT
+    events: np.ndarray  # (capacity, slots) EVENT; the later rows are seldom touched
     everyone: Tree  # animals and speakers; a single leaf unless they are a crowd
     bank: Bank
     air: Air

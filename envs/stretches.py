@@ -37,7 +37,7 @@ def take_events(state: State, logged: bool) -> tuple[np.ndarray, np.ndarray, np.
     counts = state.animals["events"][: None if logged else 0]
     slots = np.repeat(np.arange(len(counts)), counts)
     places = np.arange(len(slots)) - (np.cumsum(counts) - counts)[slots]
-    events = state.events[slots, places]
+    events = state.events[places, slots]
     counts[:] = 0
     order = np.argsort(events["tick"], kind="stable")
     return events[order], *np.divmod(slots[order], max(state.setup[0]["sources"], 1))

@@ -2,27 +2,27 @@
 
 import bisect
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..agents.net import put_genes
 from ..agents.voice import NEVER
 from ..core.errors import InputError
-from ..core.lanes import WIDTH, aligned_zeros
+from ..core.lanes import aligned_zeros
 from ..core.random import fresh_seed, spawn_seeds
 from ..core.threads import split, thread_count
-from .build import Needs, build_state, genome_ranges, is_crowd, stretch_ticks
+from .build import Needs, build_state, is_crowd, stretch_ticks
 from .consistency import intervention_faults
 from .crowd import advance_crowds, make_crowd
 from .ecology import Ecology
+from .genomes import draw_brains, fill_genomes, genome_ranges
 from .interventions import EVERY, Intervention, carry_out
-from .repertoires import ear_of, joined_banks
+from .repertoires import ear_of
 from .reset import reset_worlds
-from .roster import name_key, roster
-from .scenario import Scenario, Speaker
+from .roster import roster
+from .scenario import Scenario
 from .state import X, Y
 from .stretches import Stretch, frames_between, joined, take_events
 from .tick import advance_worlds
@@ -61,11 +61,11 @@ class World:
         setup = self.state.setup[0]
         self.n_animals = int(setup["animals"])
         self.stretch_ticks = stretch_ticks(self.n_worlds * int(setup["replayed"]))
-        self.genomes = genome_ranges(self.casts, self.n_worlds, self.needs)
+        self.genomes = genome_ranges(self.casts, self.n_worlds, self.needs.genomes)
         self.crowd = make_crowd(self.state) if is_crowd(scenario, self.needs) else None
         self.ecology = Ecology(self) if scenario.living or scenario.food.holds_j else None
         self.twin = self._make_twin() if self.replays and self.needs.twin else None
-        self._fill_genomes()
+        fill_genomes(self)
         self.restart(self.seed)
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
@@ -142,7 +142,7 @@ class World:
         self.state.worlds["seed"], self.intervened = seeds, 0
         self.state.worlds["given_cue"] = np.clip(cues, 0, len(self.scenario.task.cues))
         if new_brains:
-            self.draw_brains(np.ones(self.n_worlds, bool))
+            draw_brains(self, np.ones(self.n_worlds, bool))
         if self.ecology:
             self.ecology.clear(np.ones(self.n_worlds, bool))
         split(lambda first, stop: reset_worlds(self.state, first, stop), *self._shares)
@@ -152,38 +152,6 @@ class World:
             if not self.needs.policy:
                 self.twin.sources["genome"] = self.sources["genome"]
             self.twin.reset(self.state.worlds["seed"] ^ REPLAY_SEED)
-
-    def draw_brains(self, chosen: np.ndarray) -> None:
-        """Give the untrained nets of the chosen worlds the random weights of their seeds."""
-        for name in self.genomes:
-            cast = self.casts[name]
-            if cast.is_untrained and not cast.life and name not in self.needs.genomes:
-                self.give_brains(name, chosen)
-
-    def give_brains(self, name: str, chosen: np.ndarray, genes: np.ndarray | None = None) -> None:
-        """Fill a group's own genomes in the chosen worlds: with (count, genes), or at random."""
-        cast = self.casts[name]
-        if not cast.architecture:
-            return
-        for world in np.flatnonzero(chosen).tolist():
-            rng = np.random.default_rng([int(self.state.worlds["seed"][world]), name_key(name)])
-            own = cast.architecture.random_genes(rng, cast.count) if genes is None else genes
-            first = self.genomes[name].start + world * cast.count
-            put_genes(self.state.nets, cast.architecture, first, own)
-
-    def tune_reflexes(self, name: str, parameters: Sequence[np.ndarray]) -> None:
-        """Give each animal of a group its own (worlds, count, parameters), for each reflex."""
-        cast, reflexes = self.casts[name], self.state.reflexes
-        work = reflexes.work.reshape(self.n_worlds, len(reflexes.blocks), -1, WIDTH)
-        firsts = reflexes.blocks["first"] - cast.first
-        own = np.flatnonzero((firsts >= 0) & (firsts < cast.count))
-        for reflex, vectors, blocks in zip(
-            cast.reflexes, parameters, own.reshape(len(parameters), -1), strict=True
-        ):
-            lanes = np.minimum(firsts[blocks, None] + np.arange(WIDTH), cast.count - 1)
-            reflex.write_parameters(work[:, blocks[0] : blocks[-1] + 1], vectors[:, lanes])
-        if self.twin:
-            self.twin.tune_reflexes(name, parameters)
 
     def place(self, number: int, position_m: ArrayLike, worlds: slice = EVERY) -> None:
         """Put an animal or a speaker somewhere: one [x, y], or one for each world."""
@@ -202,28 +170,6 @@ class World:
         self._catch_up()
         bisect.insort(self.interventions, change, lo=self.intervened, key=self.tick_of)
         self._catch_up()
-
-    def fit_speaker(self, name: str, speaker: Speaker) -> None:
-        """Replace a speaker that has never been present, as if the scenario had given this one."""
-        lone = {"animals": {}, "speakers": {name: speaker}, "interventions": ()}
-        donor = World(self.scenario.model_copy(update=lone), threads=1)
-        donor.reset(self.state.worlds["seed"])
-        index, number = list(self.casts).index(name), self.casts[name].first
-        groups, fitted = self.state.groups, donor.sources[:, 0]
-        fitted["group"] = index
-        fitted["voice"]["first_sound"] += len(self.sounds)
-        donor.state.groups["repertoire"]["first_sound"] += len(self.sounds)
-        for key in "repertoire", "plays", "cue":
-            groups[key][index] = donor.state.groups[key][0]
-        self.sources[:, number], self.state.spreads[number] = fitted, donor.state.spreads[0]
-        self.place(number, donor.positions_m[:, 0])
-        self.state = self.state._replace(bank=joined_banks(self.state.bank, donor.state.bank))
-        self.sounds += donor.sounds
-        self.casts[name] = dataclasses.replace(self.casts[name], settings=speaker)
-        speakers = self.scenario.speakers | {name: speaker}
-        self.scenario = self.scenario.model_copy(update={"speakers": speakers})
-        if self.twin:
-            self.twin.fit_speaker(name, speaker)
 
     def advance(self, ticks: int) -> Stretch:
         """Run every world on by `ticks`."""
@@ -272,18 +218,6 @@ class World:
             advance_crowds(state, self.crowd, ticks, self.threads)
         else:
             split(lambda first, stop: advance_worlds(state, first, stop, ticks), *self._shares)
-
-    def _fill_genomes(self) -> None:
-        for name, genomes in self.genomes.items():
-            cast, nets = self.casts[name], self.state.nets
-            own = self.sources["genome"][:, cast.numbers]
-            own[:] = genomes.start
-            if name in self.needs.genomes:
-                continue
-            if cast.is_untrained or cast.life:
-                own[:] = np.reshape(genomes, own.shape)
-            elif cast.architecture and cast.brain and name not in self.needs.policy:
-                put_genes(nets, cast.architecture, genomes.start, cast.brain.genes[None])
 
     def _make_twin(self) -> "World":
         """The same animals in other, intact worlds, whose frames the stand-ins replay.

@@ -9,7 +9,7 @@ from ..agents.genome import RATE, no_net, trait_extras
 from ..core.errors import InputError
 from ..core.random import spawn_seeds
 from ..envs import World, load_scenario
-from ..envs.ecology import genes_of
+from ..envs.genomes import genes_of
 from ..envs.roster import TRAIT_NAMES
 from .checkpoints import CHECKPOINT, read_checkpoint
 from .outputs import check_new

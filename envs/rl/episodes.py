@@ -13,6 +13,7 @@ from ...agents.voice import NEVER
 from ...core.errors import InputError, suggest
 from ..build import Needs
 from ..diagnosis import world_notes
+from ..genomes import draw_brains
 from ..idle import unread_notes
 from ..interventions import carry_out
 from ..task_notes import weighted
@@ -141,7 +142,7 @@ class Episodes(Controls):
         self.ledger.episodes["restart"][chosen] = True
         self.ledger.episodes["over"][chosen] = False
         self._changes_made[chosen] = 0
-        self.world.draw_brains(chosen)
+        draw_brains(self.world, chosen)
         if self.world.ecology:
             self.world.ecology.clear(chosen)
         if self._replays:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ...envs.saving import SCENARIO
 from .. import evolution
 from . import options
 
@@ -49,6 +50,6 @@ def evolve(
     )
     for trait, value in summary["traits"].items():
         options.tell(f"  {trait} {value:.3g}")
-    words = [result.folder / "scenario.toml", "--brain", result.champion, "--audio"]
+    words = [result.folder / SCENARIO, "--brain", result.champion, "--audio"]
     options.tell(f"To hear it: tungara run {shlex.join(map(str, words))}")
     print(result.folder)

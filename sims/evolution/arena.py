@@ -10,6 +10,7 @@ from ...agents.genome import Phenotypes
 from ...agents.net import put_genes
 from ...core.threads import thread_count
 from ...envs import Needs, Scenario, World
+from ...envs.genomes import tune_reflexes
 from ...envs.roster import TRAIT_NAMES
 from ...envs.scenario import Task
 
@@ -118,7 +119,7 @@ class WorldArena:
             own = np.broadcast_to(own, (len(teams), cast.count))
             world.sources["genome"][:, cast.numbers] = world.genomes[name].start + own
             if reflexes := match.phenotypes[name].reflexes:
-                world.tune_reflexes(name, [parameters[own] for parameters in reflexes])
+                tune_reflexes(world, name, [parameters[own] for parameters in reflexes])
         world.reset(match.episodes.seeds[episodes], match.episodes.cues[episodes])
         most = max(_ANIMAL_TICKS // world.animals.size, 64)
         for done in range(0, self.ticks, most):

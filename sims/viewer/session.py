@@ -17,7 +17,7 @@ from ...envs.stretches import Stretch, joined
 from ..brains import brain_of
 from ..recorder import Recorder
 from .history import Chronicle, Probes
-from .speakers import SPARES, spare_speakers
+from .speakers import SPARES, fit_speaker, spare_speakers
 
 _WRITE_S = 0.25  # of the run, gathered before it is written
 _MOST_LOOKS = 4  # inside the animals, in one advance
@@ -108,7 +108,7 @@ class Session:
     def drop(self, speaker: Speaker, position_m: tuple[float, float]) -> None:
         if not (spares := spare_speakers(self.world.scenario)):
             raise Refusal(f"No speaker is spare: a world of up to {CROWD} animals has {SPARES}")
-        self.world.fit_speaker(spares[0], speaker.model_copy(update={"position_m": position_m}))
+        fit_speaker(self.world, spares[0], speaker.model_copy(update={"position_m": position_m}))
         self.intervene(self.world.casts[spares[0]].first, present=True)
 
     def _write(self) -> None:
