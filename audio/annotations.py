@@ -17,7 +17,8 @@ _ALIASES = {
     "Species": ("Annotation", "Label", "Common Name", "Species Code", "Class", "Tags"),
     _FILE: ("Begin Path",),
 }
-_AUDACITY_LINE = re.compile(r"\s*\d[\d.,]*[ \t]+\d[\d.,]*(\s|$)")
+_TWO_TIMES = re.compile(r'^[ "]*\d[\d.,eE+-]*[ \t"]+\d[\d.,eE+-]*([\s"]|$)', re.MULTILINE)
+_RAVEN_HEADER = re.compile(r"(?i)begin\W?time|start_s")
 
 
 class Mark(NamedTuple):
@@ -46,7 +47,8 @@ def read_marks(path: str | Path, recording: str | None = None) -> list[Mark]:
     """
     path = Path(path)
     text = read_text(path, MAX_TABLE_BYTES)
-    if not text.strip() or _AUDACITY_LINE.match(text):
+    top = text.lstrip()[:10_000]
+    if not top or (_TWO_TIMES.search(top) and not _RAVEN_HEADER.search(top)):
         marks = _audacity(path, text)
     else:
         marks = _raven(path, recording)
@@ -69,7 +71,7 @@ def raven_table(detections: Iterable[Detection]) -> str:
 def _audacity(path: Path, text: str) -> list[Mark]:
     marks = []
     for line, words in enumerate(text.split("\n"), 1):
-        cells = [cell.strip() for cell in words.split(None, 2)]
+        cells = [cell.strip().strip('"') for cell in words.split(None, 2)]
         if cells and cells[0] != "\\":  # a backslash leads the frequencies of the label above
             start, end, label = [*cells, "", ""][:3]
             row = Row(path, line, {"start": start, "end": end}, "," if "," in start + end else ".")

@@ -1,6 +1,7 @@
 """Waveforms into power in frequency bands, once a tick."""
 
 import functools
+import itertools
 import math
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -10,32 +11,29 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.errors import InputError
-from ..core.jit import entry, kernel
-from ..core.lanes import WIDTH, Lanes, aligned, aligned_zeros, load, peek, splat, store, where
-from .levels import REFERENCE_PA, to_db
+from ..core.lanes import WIDTH
+from .filters import ORDER, Bank, Gammatones, Halver, gammatones, response, tick_starts
+from .levels import to_db
 
 MAX_BANDS = 128
 LOWEST_HZ, HIGHEST_HZ = 10.0, 200_000.0
 MAX_TICK_HZ = 10_000.0
 
-_ORDER = 4
 _WIDEST_SPACING = 0.46  # octaves; wider filters would hear far outside the range
 _BANDWIDTH = 1.3  # in spacings
 _NARROWEST, _NARROWEST_HZ = 0.01, 2.0  # of the centre; float32 can't hold sharper poles
 _HEADROOM = 2.5  # sample rate over top frequency; with less, a tone's mirror image leaks in
 _FLAT_DB = 0.25
-_RESTING = 1e-9  # each filter's output in silence, which keeps its state clear of denormals
-_INAUDIBLE = 1e-12  # power that is reported as none
-_BLOCK = 1 << 18  # samples
+_FEWEST_SAMPLES = 16  # in a tick, once the rate has been halved
+_BLOCK = 1 << 17  # samples
 
 
-class _Filters(NamedTuple):
-    """One value for each filter, padded to whole vectors."""
+class _Rung(NamedTuple):
+    """Neighbouring filters that run at one sample rate."""
 
-    pole_re: np.ndarray
-    pole_im: np.ndarray
-    gain: np.ndarray
-    bias: np.ndarray
+    halvings: int
+    places: slice
+    filters: Gammatones
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ class Ear:
     @property
     def delay_s(self) -> np.ndarray:
         """Each band's group delay: how late it reports a sound at its centre."""
-        return self._pooled(_ORDER / (2 * np.pi * self._bandwidth_hz)) / self._filters_per_band
+        return self._pooled(ORDER / (2 * np.pi * self._bandwidth_hz)) / self._filters_per_band
 
     @property
     def ringing_s(self) -> float:
@@ -86,21 +84,25 @@ class Ear:
         """A mono waveform in pascals, as (ticks, bands) in dB SPL."""
         return to_db(self.power(y, sr))
 
-    def power(self, y: ArrayLike, sr: float) -> np.ndarray:
-        """As `listen`, in float32 power. A last, partial tick is the mean of what it holds."""
-        stream, y = self.stream(sr), _checked_waveform(y)
-        blocks = [stream.feed(y[first : first + _BLOCK]) for first in range(0, len(y), _BLOCK)]
-        return np.concatenate([*blocks, stream.finish()])
+    def power(self, y: ArrayLike, sr: float, *, exact: bool = False) -> np.ndarray:
+        """As `listen`, in float32 power. A last, partial tick is the mean of what it holds.
 
-    def stream(self, sr: float) -> "EarStream":
+        Filters run at the lowest sample rate that suits them, which changes what they get of
+        sounds far from their centres. With `exact` all run at the full rate.
+        """
+        stream, y = self.stream(sr, exact=exact), _checked_waveform(y)
+        *whole, rest = np.split(y, range(_BLOCK, len(y), _BLOCK))
+        return np.concatenate([*map(stream.feed, whole), stream.finish(rest)])
+
+    def stream(self, sr: float, *, exact: bool = False) -> "EarStream":
         """`power` for a waveform that comes in blocks."""
-        return EarStream(self, sr)
+        return EarStream(self, sr, exact)
 
     def tone_response(self, pitch_hz: ArrayLike) -> np.ndarray:
         """(pitches, bands): the share of a steady tone's power that each band reports."""
-        poles, weights = _design(self, self.sr)
         pitch_hz = np.minimum(np.ravel(pitch_hz), self.sr / 2)
-        return self._pooled(_response(poles, pitch_hz / self.sr) * weights)
+        gains = response(_poles(self, self.sr), pitch_hz / self.sr)
+        return self._pooled(gains * _weights(self, self.sr))
 
     @functools.cached_property
     def _filters_per_band(self) -> int:
@@ -126,51 +128,54 @@ class Ear:
 class EarStream:
     """An ear part-way through a waveform. How the waveform is cut into blocks changes nothing."""
 
-    def __init__(self, ear: Ear, sr: float) -> None:
+    def __init__(self, ear: Ear, sr: float, exact: bool) -> None:
         _check("sr", sr, 100, 2_000_000)
         self._ear = ear
-        rate = float(sr) * math.ceil(max(_HEADROOM * ear.high_hz, ear.tick_hz) / sr)
+        self._sr = float(sr) * math.ceil(max(_HEADROOM * ear.high_hz, ear.tick_hz) / sr)
         self._resampler = None
-        if rate > sr:
+        if self._sr > sr:
             import soxr
 
-            self._resampler = soxr.ResampleStream(sr, rate, 1)
-        self._rate = rate
-        self._filters = _filters(ear, rate)
-        self._state = aligned_zeros((2 * _ORDER + 1, len(self._filters.gain)))
+            self._resampler = soxr.ResampleStream(sr, self._sr, 1)
+        self._rungs = _rungs(ear, self._sr, exact)
+        self._halvers = [Halver() for _ in range(self._rungs[-1].halvings)]
+        self._banks = [Bank(k.filters, self._sr / 2**k.halvings, ear.tick_hz) for k in self._rungs]
+        # Halving looks ahead, so a faster bank can be done with a tick before a slower one is.
+        self._early = [np.zeros((0, len(k.filters.gain)), np.float32) for k in self._rungs]
         self._samples = self._ticks = 0
 
     def feed(self, y: ArrayLike) -> np.ndarray:
-        """The (ticks, bands) power of the ticks that this block completes."""
-        return self._advance(_checked_waveform(y), last=False)
+        """The (ticks, bands) power of the ticks that are now complete."""
+        return self._advance(y, last=False)
 
-    def finish(self) -> np.ndarray:
-        """The ticks that are left when the waveform has ended."""
-        return self._advance(np.zeros(0, np.float32), last=True)
+    def finish(self, y: ArrayLike = ()) -> np.ndarray:
+        """As `feed`, for the last block."""
+        return self._advance(y, last=True)
 
-    def _advance(self, y: np.ndarray, last: bool) -> np.ndarray:
+    def _advance(self, block: ArrayLike, last: bool) -> np.ndarray:
         with np.errstate(over="ignore"):
-            y = np.require(y, np.float32, ["C", "W", "A"])
+            y = np.require(_checked_waveform(block), np.float32, ["C", "W", "A"])
         if self._resampler:
             y = self._resampler.resample_chunk(y, last=last)
-        most = math.ceil(len(y) * self._ear.tick_hz / self._rate) + 2
-        ticks = np.arange(self._ticks, self._ticks + most)
-        edges = tick_starts(ticks, self._rate, self._ear.tick_hz) - self._samples
-        edges = edges[edges <= len(y)]
-        if last and edges[-1] < len(y):
-            edges = np.append(edges, len(y))
-        power = np.empty((len(edges) - 1, self._state.shape[1]), np.float32)
-        _filter(y, edges, self._filters, self._state, power)
-        if not (np.isfinite(self._state).all() and np.isfinite(power).all()):
-            raise InputError("the waveform holds NaN, infinite or enormous values: give pascals")
         self._samples += len(y)
-        self._ticks += len(power)
-        return self._ear._pooled(power[:, : len(self._ear._filter_hz)])
+        ladder = [y]
+        for halver in self._halvers:
+            ladder.append(halver.feed(ladder[-1], last))
+        parts = [
+            np.concatenate([early, bank.feed(ladder[rung.halvings], last)])
+            for rung, bank, early in zip(self._rungs, self._banks, self._early, strict=True)
+        ]
+        count = min(map(len, parts))
+        while count and self._starts_too_late(self._ticks + count - 1):
+            count -= 1
+        power = np.empty((count, len(self._ear._filter_hz)), np.float32)
+        for rung, part in zip(self._rungs, parts, strict=True):
+            power[:, rung.places] = part[:count, : rung.places.stop - rung.places.start]
+        self._early, self._ticks = [part[count:] for part in parts], self._ticks + count
+        return self._ear._pooled(power)
 
-
-def tick_starts(ticks: Any, sr: float, tick_hz: float) -> Any:
-    """The first sample of each tick."""
-    return np.ceil(np.multiply(ticks, float(sr)) / tick_hz - 1e-6).astype(np.int64)
+    def _starts_too_late(self, tick: int) -> bool:
+        return bool(tick_starts(tick, self._sr, self._ear.tick_hz) >= self._samples)
 
 
 def _check(name: str, value: Any, low: float, high: float, kind: type = Real) -> None:
@@ -192,71 +197,41 @@ def _checked_waveform(y: ArrayLike) -> np.ndarray:
     return y.reshape(-1)
 
 
-def _response(poles: np.ndarray, cycles_per_sample: np.ndarray) -> np.ndarray:
-    """(tones, filters) power gain, 1 at a filter's centre. A real tone turns both ways."""
-    turn = np.exp(2j * np.pi * cycles_per_sample)[:, None]
-    gains = [(1 - abs(poles)) / abs(1 - poles * way) for way in (turn, turn.conj())]
-    return gains[0] ** (2 * _ORDER) + gains[1] ** (2 * _ORDER)
-
-
-@functools.lru_cache(64)
-def _design(ear: Ear, sr: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each filter's pole, and the weight on its power that makes the bank's sum flat."""
+def _poles(ear: Ear, sr: float) -> np.ndarray:
     half_width = np.pi * ear._bandwidth_hz / sr
     radius = (np.hypot(1, half_width) - half_width) ** 2  # the analogue curvature at the peak
     poles = radius * np.exp(2j * np.pi * ear._filter_hz / sr)
-    poles = poles.astype(np.complex64).astype(complex)  # as the kernel will have them
-    response = _response(poles, np.geomspace(ear.low_hz, ear.high_hz, 4 * len(poles) - 3) / sr)
-    weights = np.ones(len(poles))
-    for done in range(1000):  # multiplicative updates, so the weights stay positive
-        summed = response @ weights
-        if done >= 8 and abs(to_db(summed)).max() < _FLAT_DB:
-            break
-        weights *= (1 / summed) @ response / response.sum(0)
-    return poles, weights
+    return poles.astype(np.complex64).astype(complex)  # as the kernel will have them
 
 
 @functools.lru_cache(64)
-def _filters(ear: Ear, sr: float) -> _Filters:
-    poles, weights = _design(ear, sr)
-    gain = np.sqrt(2 * weights) * (1 - abs(poles)) ** _ORDER / REFERENCE_PA
-    bias = _RESTING * abs(1 - poles) ** _ORDER
-    return _Filters(*(aligned(values) for values in (poles.real, poles.imag, gain, bias)))
+def _weights(ear: Ear, sr: float) -> np.ndarray:
+    """The weight on each filter's power that makes the bank's sum flat."""
+    weights = np.ones(len(ear._filter_hz))
+    tones_hz = np.geomspace(ear.low_hz, ear.high_hz, 4 * len(weights) - 3)
+    gains = response(_poles(ear, sr), tones_hz / sr)
+    for done in range(1000):  # multiplicative updates, so the weights stay positive
+        summed = gains @ weights
+        if done >= 8 and abs(to_db(summed)).max() < _FLAT_DB:
+            break
+        weights *= (1 / summed) @ gains / gains.sum(0)
+    return weights
 
 
-@kernel
-def _turned(re: Lanes, im: Lanes, pole: Any, add_re: Lanes, add_im: Lanes) -> tuple[Lanes, Lanes]:
-    """One step of a complex one-pole filter."""
-    return pole[0] * re + (add_re - pole[1] * im), pole[0] * im + (add_im + pole[1] * re)
+@functools.lru_cache(64)
+def _rungs(ear: Ear, sr: float, exact: bool) -> list[_Rung]:
+    """From the highest filters down, in whole vectors."""
 
+    def halvings(stop: int) -> int:
+        top_hz = min(2 * ear._filter_hz[stop - 1], ear.high_hz)  # an octave of its upper skirt
+        needed_hz = max(_HEADROOM * top_hz, _FEWEST_SAMPLES * ear.tick_hz)
+        return 0 if exact else max(math.floor(math.log2(sr / needed_hz)), 0)
 
-@entry
-def _filter(
-    y: np.ndarray, edges: np.ndarray, filters: _Filters, state: np.ndarray, power: np.ndarray
-) -> None:
-    """Fill one row of `power` for each pair of `edges`; the first edge may be in an earlier block.
-
-    `state` holds the four stages' real and imaginary parts, then the energy of the open tick.
-    """
-    for at in range(0, state.shape[1], WIDTH):
-        pole = load(filters.pole_re, at), load(filters.pole_im, at)
-        gain, bias = load(filters.gain, at), load(filters.bias, at)
-        re1, im1 = load(state, (0, at)), load(state, (1, at))
-        re2, im2 = load(state, (2, at)), load(state, (3, at))
-        re3, im3 = load(state, (4, at)), load(state, (5, at))
-        re4, im4 = load(state, (6, at)), load(state, (7, at))
-        energy = load(state, (8, at))
-        for tick in range(len(edges)):
-            complete = tick < len(power)
-            for sample in range(max(edges[tick], 0), edges[tick + 1] if complete else len(y)):
-                re1, im1 = _turned(re1, im1, pole, gain * peek(y, sample) + bias, splat(-0.0))
-                re2, im2 = _turned(re2, im2, pole, re1, im1)
-                re3, im3 = _turned(re3, im3, pole, re2, im2)
-                re4, im4 = _turned(re4, im4, pole, re3, im3)
-                energy = re4 * re4 + (im4 * im4 + energy)
-            if complete:
-                mean = energy / (edges[tick + 1] - edges[tick])
-                store(power, (tick, at), where(mean < _INAUDIBLE, 0.0, mean))
-                energy = splat(0.0)
-        for row, value in enumerate((re1, im1, re2, im2, re3, im3, re4, im4, energy)):
-            store(state, (row, at), value)
+    count, rungs = len(ear._filter_hz), []
+    weights = _weights(ear, sr / 2 ** halvings(count))
+    for times, group in itertools.groupby(range(count, 0, -WIDTH), halvings):
+        stops = list(group)
+        places = slice(max(stops[-1] - WIDTH, 0), stops[0])
+        poles = _poles(ear, sr / 2**times)[places]
+        rungs.append(_Rung(times, places, gammatones(poles, weights[places])))
+    return rungs

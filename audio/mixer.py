@@ -8,7 +8,7 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.lanes import WIDTH
 from ..core.random import spawn_seeds
-from .ear import tick_starts
+from .filters import tick_starts
 from .frames import FRAME, MICROPHONE, TONE
 from .levels import to_power
 from .paths import carry, make_paths
@@ -103,8 +103,9 @@ class Mixer:
 
     def _forget_before(self, sample: int) -> None:
         kept = self._paths.history + self._fade
-        self._emitted[:, :kept] = self._emitted[:, sample - self._origin :][:, :kept]
-        self._emitted[:, kept:] = 0
+        for source in np.flatnonzero(self._paths.sounded >= self._origin).tolist():
+            row = self._emitted[source]
+            row[:kept], row[kept:] = row[sample - self._origin :][:kept], 0
         self._origin = sample
 
     def _add_noise(self, y: np.ndarray) -> None:

@@ -8,18 +8,16 @@ import numpy as np
 from ..core.jit import entry, kernel
 from ..core.lanes import (
     WIDTH,
-    Lanes,
     aligned,
     aligned_zeros,
     lane_numbers,
     load,
     padded,
-    peek,
-    splat,
     store,
     where,
 )
 from ..core.records import Record, record
+from .filters import convolved
 from .frames import SILENT
 from .levels import to_power
 from .propagation import NEAREST_M, REFERENCE_M, Medium
@@ -29,6 +27,7 @@ _FILTER_S, _FEWEST_TAPS, _MOST_TAPS = 0.001, 48, 1024
 _FAR_M = 50.0  # beyond this, the air's loss bends too sharply for a filter of that length
 _PASSBAND = 0.85  # of the Nyquist frequency; no short filter can delay what lies at the very top
 _FRACTIONS = 32  # filters for each sample of delay
+_SLIP = 0.1  # samples of delay, across which one filter may fade into another
 _DISTANCE_STEP = 1.1  # the ratio between one tabulated distance and the next
 
 _PATH = record(distance_m="f8", gain="f8")  # as the last tick left it; distance 0 before the first
@@ -39,6 +38,7 @@ class Paths(NamedTuple):
 
     filters: np.ndarray  # (distances, fractions of a sample, taps)
     taps: np.ndarray  # the filter in use
+    next_taps: np.ndarray  # and the one into which a moving path fades
     last: np.ndarray  # (channels, sources) of _PATH
     sounded: np.ndarray  # (sources,): a sample after which each has been silent
     samples_per_m: float
@@ -56,6 +56,7 @@ def make_paths(medium: Medium, sr: int, sources: int, channels: int, reach_m: fl
     return Paths(
         filters=filters,
         taps=aligned_zeros(filters.shape[2]),
+        next_taps=aligned_zeros(filters.shape[2]),
         last=np.zeros((channels, sources), _PATH),
         sounded=np.full(sources, -(2**62)),
         samples_per_m=sr / medium.speed_m_per_s,
@@ -96,31 +97,20 @@ def _arrival(source: Record, microphone: Record, reach_m: float) -> tuple[float,
 
 
 @kernel
-def _tune(paths: Paths, distance_m: float) -> int:
-    """Set `paths.taps` for a distance. Returns how many samples back the first tap reads."""
+def _tune(paths: Paths, taps: np.ndarray, distance_m: float) -> int:
+    """Set `taps` for a distance. Returns how many samples back the first tap reads."""
     delay = distance_m * paths.samples_per_m
     farness = max(math.log(distance_m / NEAREST_M) / math.log(_DISTANCE_STEP), 0.0)
     lateness = (delay - int(delay)) * _FRACTIONS
     step, fraction = int(farness), int(lateness)
     farther, later = farness - step, lateness - fraction
-    for tap in range(0, len(paths.taps), WIDTH):
+    for tap in range(0, len(taps), WIDTH):
         near = load(paths.filters, (step, fraction, tap))
         near += later * (load(paths.filters, (step, fraction + 1, tap)) - near)
         far = load(paths.filters, (step + 1, fraction, tap))
         far += later * (load(paths.filters, (step + 1, fraction + 1, tap)) - far)
-        store(paths.taps, tap, near + farther * (far - near))
-    return int(delay) + len(paths.taps) // 2
-
-
-@kernel
-def _filtered(taps: np.ndarray, emitted: np.ndarray, source: int, first: int) -> Lanes:
-    a = b = c = d = splat(0.0)
-    for tap in range(0, len(taps), 4):
-        a += peek(taps, tap) * load(emitted, (source, first + tap))
-        b += peek(taps, tap + 1) * load(emitted, (source, first + tap + 1))
-        c += peek(taps, tap + 2) * load(emitted, (source, first + tap + 2))
-        d += peek(taps, tap + 3) * load(emitted, (source, first + tap + 3))
-    return (a + b) + (c + d)
+        store(taps, tap, near + farther * (far - near))
+    return int(delay) + len(taps) // 2
 
 
 @entry
@@ -152,15 +142,19 @@ def carry(
                 longest = max(from_m, to_m) * paths.samples_per_m + len(paths.taps)
                 if now - longest > paths.sounded[source]:
                     continue
-                back = _tune(paths, from_m)
-                for done in range(0, count, WIDTH):
-                    size, ahead = min(WIDTH, count - done), lane_numbers()
-                    first = now - origin + done
-                    y = _filtered(paths.taps, emitted, source, first - back)
+                slips = abs(to_m - from_m) * paths.samples_per_m / _SLIP
+                stride = WIDTH * (1 + int(count / WIDTH / max(slips, 1.0)))
+                for start in range(0, count, stride):
+                    size, way_m = min(stride, count - start), (to_m - from_m) / count
+                    back = ahead = _tune(paths, paths.taps, from_m + way_m * start)
                     if to_m != from_m:
-                        back = _tune(paths, from_m + (to_m - from_m) * ((done + size) / count))
-                        moved = _filtered(paths.taps, emitted, source, first - back)
-                        y += (moved - y) * (ahead / size)
-                    y *= gain + (to_gain - gain) / count * (done + ahead)
-                    at = channel, now - edges[0] + done
-                    store(out, at, load(out, at) + where(ahead < size, y, 0.0))
+                        ahead = _tune(paths, paths.next_taps, from_m + way_m * (start + size))
+                    for done in range(start, start + size, WIDTH):
+                        first, samples = now - origin + done, done + lane_numbers()
+                        y = convolved(paths.taps, emitted, source, first - back)
+                        if to_m != from_m:
+                            moved = convolved(paths.next_taps, emitted, source, first - ahead)
+                            y += (moved - y) * ((samples - start) * (1 / size))
+                        y *= gain + (to_gain - gain) / count * samples
+                        at = channel, now - edges[0] + done
+                        store(out, at, load(out, at) + where(samples < count, y, 0.0))

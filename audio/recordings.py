@@ -1,7 +1,8 @@
 """Reading sound files as mono, whole or in blocks. Values are as stored, with full scale at 1."""
 
 import contextlib
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +14,8 @@ MAX_WHOLE_S = 600.0
 MAX_WHOLE_SAMPLES = 60_000_000
 LOWEST_SR, HIGHEST_SR = 1000, 2_000_000
 
-_BLOCK_VALUES = 1 << 18
+_BLOCK_VALUES = 1 << 17
+_BLOCKS_AHEAD = 8  # that are read before one is mixed down: 12 s of stereo at 44.1 kHz
 _LARGEST = 1e12  # float files can hold anything, and squares of this still fit in float32
 _DEAD_CHANNEL = 1e-3  # of the loudest channel's power
 _OPPOSED = -0.5  # correlation with the loudest channel
@@ -23,13 +25,12 @@ class Header(NamedTuple):
     """What a file says of itself."""
 
     sr: int
-    channels: int
     duration_s: float
 
 
 def read_header(path: str | Path) -> Header:
     with _opened(path) as file:
-        return Header(file.samplerate, file.channels, file.frames / file.samplerate)
+        return Header(file.samplerate, file.frames / file.samplerate)
 
 
 def read_mono(path: str | Path, sr: int | None = None) -> tuple[np.ndarray, int]:
@@ -49,20 +50,18 @@ def stream_mono(path: str | Path, sr: int | None = None) -> Iterator[np.ndarray]
     """A file of any length as float32 blocks, at `sr` or else at the file's own rate.
 
     Channels are averaged, leaving out dead ones and turning over any that would cancel the
-    loudest. That takes a first pass over a file with several channels.
+    loudest.
     """
-    header = read_header(path)
-    weights = _channel_weights(path, header.channels)
-    blocks = (np.einsum("ij,j->i", block, weights) for block in _blocks(path))
-    if sr is None or sr == header.sr:
-        yield from blocks
-        return
-    import soxr
+    with _opened(path) as file:
+        blocks = _mixed_down(_blocks(file, path), file.channels)
+        if sr is None or sr == file.samplerate:
+            yield from blocks
+            return
+        import soxr
 
-    resampler = soxr.ResampleStream(header.sr, sr, 1)
-    for block in blocks:
-        yield resampler.resample_chunk(block)
-    yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+        resampler = soxr.ResampleStream(file.samplerate, sr, 1)
+        yield from map(resampler.resample_chunk, blocks)
+        yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
 
 
 def resample(y: np.ndarray, from_sr: float, to_sr: float) -> np.ndarray:
@@ -108,35 +107,41 @@ def _opened(path: str | Path) -> Iterator[Any]:
         ) from None
 
 
-def _blocks(path: str | Path) -> Iterator[np.ndarray]:
+def _blocks(file: Any, path: str | Path) -> Iterator[np.ndarray]:
     """The file as (samples, channels) blocks."""
-    with _opened(path) as file:
-        size, done = _BLOCK_VALUES // file.channels, 0
-        while len(block := file.read(size, "float32", always_2d=True)):
-            if not -_LARGEST < block.min() <= block.max() < _LARGEST:
-                first = done + np.argmin((abs(block) < _LARGEST).all(axis=1))
-                raise InputError(
-                    f"{path}: the sample at {first / file.samplerate:.3f} s is NaN, infinite or "
-                    "enormous; export the file again"
-                )
-            done += len(block)
-            yield block
+    size, done = _BLOCK_VALUES // file.channels, 0
+    while len(block := file.read(size, "float32", always_2d=True)):
+        if not -_LARGEST < block.min() <= block.max() < _LARGEST:
+            first = done + np.argmin((abs(block) < _LARGEST).all(axis=1))
+            raise InputError(
+                f"{path}: the sample at {first / file.samplerate:.3f} s is NaN, infinite or "
+                "enormous; export the file again"
+            )
+        done += len(block)
+        yield block
     if not done:
         raise InputError(f"{path}: the file holds no samples")
 
 
-def _channel_weights(path: str | Path, channels: int) -> np.ndarray:
+def _mixed_down(blocks: Iterable[np.ndarray], channels: int) -> Iterator[np.ndarray]:
+    """Each block by the weights that suit all that has been read, so a file is decoded once."""
     if channels == 1:
-        return np.ones(1, np.float32)
-    products, sums, count = np.zeros((channels, channels)), np.zeros(channels), 0
-    for block in _blocks(path):
-        wide = block.astype(float)
-        products += wide.T @ wide
-        sums += np.ones(len(wide)) @ wide
-        count += len(wide)
-    covariance = products - np.outer(sums, sums) / count
-    power = np.maximum(covariance.diagonal(), 0)
+        yield from (block[:, 0] for block in blocks)
+        return
+    scatter, waiting = np.zeros((channels, channels)), deque[np.ndarray]()
+    for block in blocks:
+        rows = block.T.copy()
+        centred = rows - rows.mean(axis=1, keepdims=True)
+        scatter += np.einsum("ik,jk->ij", centred, centred)
+        waiting.append(rows)
+        if len(waiting) > _BLOCKS_AHEAD:
+            yield np.einsum("i,ik->k", _channel_weights(scatter), waiting.popleft())
+    yield from (np.einsum("i,ik->k", _channel_weights(scatter), rows) for rows in waiting)
+
+
+def _channel_weights(scatter: np.ndarray) -> np.ndarray:
+    power = scatter.diagonal()
     loudest = power.argmax()
     live = power >= _DEAD_CHANNEL * power[loudest]
-    opposed = covariance[loudest] < _OPPOSED * np.sqrt(power * power[loudest])
+    opposed = scatter[loudest] < _OPPOSED * np.sqrt(power * power[loudest])
     return (np.where(opposed, -1, 1) * live / live.sum()).astype(np.float32)

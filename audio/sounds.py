@@ -11,7 +11,8 @@ import numpy as np
 
 from ..core.errors import InputError
 from .calls import Call
-from .ear import Ear, tick_starts
+from .ear import Ear
+from .filters import tick_starts
 from .levels import REFERENCE_PA, sounding_rms
 from .recordings import read_mono, resample
 from .synthesis import ramp, synthesize
@@ -35,7 +36,7 @@ class Sound(Protocol):
         y = self.waveform(ear.sr)
         ticks = math.ceil((len(y) / ear.sr + ear.ringing_s) * ear.tick_hz)
         silence = np.zeros(tick_starts(ticks, ear.sr, ear.tick_hz) - len(y), np.float32)
-        return ear.power(np.concatenate([y, silence]), ear.sr)
+        return ear.power(np.concatenate([y, silence]), ear.sr, exact=True)
 
 
 class Noise(Protocol):
@@ -134,13 +135,14 @@ class PinkNoise(Noise):
         shares = np.diff(np.log(np.clip(edges_hz, self.low_hz, self.high_hz)))
         shares /= math.log(self.high_hz / self.low_hz)
         amplitudes = (REFERENCE_PA * half * np.sqrt(shares)).astype(np.float32)
+        amplitudes = amplitudes[: math.ceil(self.high_hz * 2 * half / sr) + 1]  # the rest are zero
         # Halves of a sine window overlap to a steady power.
         window = np.sin(np.pi * (np.arange(2 * half, dtype=np.float32) + 0.5) / (2 * half))
         streams = np.random.default_rng(seed).spawn(channels)
 
         def burst() -> np.ndarray:
-            draws = np.stack([rng.standard_normal(2 * half + 2, np.float32) for rng in streams])
-            return (np.fft.irfft(draws.view(np.complex64) * amplitudes) * window).T
+            draws = np.stack([rng.standard_normal(2 * len(amplitudes), "f4") for rng in streams])
+            return (np.fft.irfft(draws.view(np.complex64) * amplitudes, 2 * half) * window).T
 
         for earlier, later in itertools.pairwise(burst() for _ in itertools.count()):
             yield earlier[half:] + later[:half]
@@ -162,7 +164,7 @@ class LoopedRecording(Noise):
 
     def bands(self, ear: Ear) -> np.ndarray:
         ticks = self.ticks(ear.tick_hz)
-        stream, passes = ear.stream(ear.sr), self.blocks(ear.sr, ear.tick_hz, 1, 0)
+        stream, passes = ear.stream(ear.sr, exact=True), self.blocks(ear.sr, ear.tick_hz, 1, 0)
         for _ in range(math.ceil(ear.ringing_s * ear.tick_hz / ticks)):
             stream.feed(next(passes))  # the loop's end rings on into its start
         return stream.feed(next(passes))

@@ -1,4 +1,4 @@
-"""Sixteen callers mixed into two channels at 44.1 kHz over noise, beside real time."""
+"""Callers mixed into two channels at 44.1 kHz over noise, beside real time."""
 
 from importlib.resources import files
 
@@ -9,16 +9,16 @@ from tungara.audio import Call, Medium, Mixer, PinkNoise, Utterance, to_power
 from tungara.audio.frames import FRAME, MICROPHONE, SILENT, TONE
 from tungara.core.settings import read_toml
 
-SECONDS, TICK_HZ, CALLERS = 10, 200, 16
+TICK_HZ, VOICES = 200, 16
 
 
-def chorus(period_ticks: int) -> np.ndarray:
+def chorus(period_ticks: int, callers: int = 16, seconds: int = 10) -> np.ndarray:
     rng = np.random.default_rng(0)
-    frames = np.zeros((SECONDS * TICK_HZ, CALLERS), FRAME)
-    frames["x_m"], frames["y_m"] = rng.uniform(0, 20, (2, CALLERS))
-    ticks = np.arange(len(frames))[:, None] + rng.integers(period_ticks, size=CALLERS)
+    frames = np.zeros((seconds * TICK_HZ, callers), FRAME)
+    frames["x_m"], frames["y_m"] = rng.uniform(0, 20, (2, callers))
+    ticks = np.arange(len(frames))[:, None] + rng.integers(period_ticks, size=callers)
     frames["at_ticks"] = ticks % period_ticks
-    frames["sound"] = np.where(frames["at_ticks"] < 85, np.arange(CALLERS), SILENT)
+    frames["sound"] = np.where(frames["at_ticks"] < 85, np.arange(callers) % VOICES, SILENT)
     frames["tempo"], frames["power"] = 1, to_power(84)
     return frames
 
@@ -31,10 +31,10 @@ def swimming_tones() -> np.ndarray:
     return frames
 
 
-def compare(work: str, frames: np.ndarray, chunk_ticks: int) -> Row:
+def compare(work: str, frames: np.ndarray, chunk_ticks: int, target: float = 100) -> Row:
     species = read_toml(str(files("tungara.agents") / "species" / "tungara-male.toml"))
     call = Call.model_validate(species["call"])
-    sounds = [Utterance(call, 1, pitch) for pitch in np.linspace(0.9, 1.1, CALLERS).tolist()]
+    sounds = [Utterance(call, 1, pitch) for pitch in np.linspace(0.9, 1.1, VOICES).tolist()]
     microphones = np.array([(9, 10, 0, 0), (11, 10, 0, 0)], MICROPHONE)
 
     def run() -> float:
@@ -43,7 +43,7 @@ def compare(work: str, frames: np.ndarray, chunk_ticks: int) -> Row:
             Medium(ground="grass"),
             tick_hz=TICK_HZ,
             sr=44_100,
-            sources=CALLERS,
+            sources=frames.shape[1],
             channels=2,
             reach_m=30,
             noise=PinkNoise(200, 6400),
@@ -51,9 +51,9 @@ def compare(work: str, frames: np.ndarray, chunk_ticks: int) -> Row:
         )
         for first in range(0, len(frames), chunk_ticks):
             mixer.mix(frames[first : first + chunk_ticks], microphones)
-        return SECONDS
+        return len(frames) / TICK_HZ
 
-    return Row(work, "x real time", rates(run, rounds=3)[0], "real time", 1, 100)
+    return Row(work, "x real time", rates(run, rounds=3)[0], "real time", 1, target)
 
 
 def measure() -> list[Row]:
@@ -61,6 +61,8 @@ def measure() -> list[Row]:
         compare("mixing 16 túngara males", chorus(450), 200),
         compare("the same, 20 ms at a time", chorus(450), 4),
         compare("mixing 16 moving voices that never pause", swimming_tones(), 200),
+        compare("mixing one male", chorus(450, 1), 200),
+        compare("mixing 1,000 males", chorus(450, 1000, 2), 200, target=1),
     ]
 
 

@@ -22,14 +22,15 @@ from timing import Row, rates, show
 from tungara.agents.recogniser import Recogniser
 from tungara.audio import Call, Utterance
 from tungara.audio.recordings import read_mono
-from tungara.sims import train
+from tungara.sims import classify, train
 from tungara.sims.recognition.classifying import judge_with
 from tungara.sims.recognition.labels import read_labels
 from tungara.sims.recognition.listening import power_of
 from tungara.sims.recognition.validation import cross_validate
 
-SR, BLOCK_S, BLOCKS = 44_100, 6, 80
-SEEDS = 1, 2, 3
+SR, BLOCK_S, BLOCKS, CLIPS = 44_100, 6, 80, 60
+SEEDS = range(8)
+PEER = "librosa MFCCs alone"
 CLASSIFIERS = {
     "logistic regression": lambda: LogisticRegression(class_weight="balanced", max_iter=500),
     "an SVM": lambda: SVC(class_weight="balanced"),
@@ -54,7 +55,7 @@ def synthetic(pitch_hz: float) -> np.ndarray:
 
 
 def speed() -> list[Row]:
-    """With twelve labels, and without decoding."""
+    """With twelve labels. Only the short files are decoded, by both sides."""
     pitches_hz = np.geomspace(400, 6000, 12).round()
     with tempfile.TemporaryDirectory() as folder:
         for hz in pitches_hz:
@@ -62,6 +63,7 @@ def speed() -> list[Row]:
         table = Path(folder, "labels.csv")
         table.write_text("file,label\n" + "".join(f"{hz}.wav,{hz}\n" for hz in pitches_hz))
         recogniser = Recogniser.load(train(table).brain)
+        clips = short_files(recogniser, Path(folder))
     block = synthetic(pitches_hz[5])
 
     def ours(detections: bool) -> float:
@@ -74,9 +76,24 @@ def speed() -> list[Row]:
 
     plain, timed, theirs = rates(lambda: ours(False), lambda: ours(True), mfccs, rounds=2)
     return [
-        Row(work, "x real time", rate, "librosa MFCCs alone", theirs)
-        for work, rate in [("Classifying 44.1 kHz audio", plain), ("With detections", timed)]
+        Row("Classifying 44.1 kHz audio", "x real time", plain, PEER, theirs, 2),
+        Row("With detections", "x real time", timed, PEER, theirs),
+        clips,
     ]
+
+
+def short_files(recogniser: Recogniser, folder: Path) -> Row:
+    """Each file costs the net 7 s more, in which it settles to the file's background."""
+    soundfile.write(clip := folder / "clip.wav", synthetic(1000)[: 3 * SR], SR)
+
+    def ours() -> float:
+        return len(classify(recogniser.brain, [clip] * CLIPS, threads=1))
+
+    def mfccs() -> float:
+        return len([mfcc_windows(*soundfile.read(clip, dtype="float32")) for _ in range(CLIPS)])
+
+    mine, theirs = rates(ours, mfccs, rounds=2)
+    return Row("Classifying WAV files of 3 s", "files/s", mine, PEER, theirs)
 
 
 def accuracy(table: Path) -> list[Row]:

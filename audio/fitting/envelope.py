@@ -34,14 +34,11 @@ def pulse_rate(amplitude: np.ndarray, sr: float, carrier_hz: float) -> float | N
         return None
     alike = librosa.autocorrelate(ripple, max_size=round(sr / slowest_hz) + 2)
     lags, found = find_peaks(alike / alike[0], _REGULAR, prominence=_REGULAR)
-    lags = lags[lags >= sr / fastest_hz]
-    if not len(lags):
+    slow_enough = lags >= sr / fastest_hz
+    if not slow_enough.any():
         return None
-    lag = lags[
-        np.argmax(
-            found["prominences"][-len(lags) :] > 0.7 * found["prominences"][-len(lags) :].max()
-        )
-    ]
+    lags, prominences = lags[slow_enough], found["prominences"][slow_enough]
+    lag = lags[np.argmax(prominences > 0.7 * prominences.max())]
     # The spectrum's peak is the sharper measure.
     size = 2 ** int(np.log2(len(ripple)) + 5)
     hz, spectrum = np.fft.rfftfreq(size, 1 / sr), abs(np.fft.rfft(ripple, size))
@@ -49,14 +46,15 @@ def pulse_rate(amplitude: np.ndarray, sr: float, carrier_hz: float) -> float | N
 
 
 def fit_shape(
-    amplitude: np.ndarray, sr: float, pulse_hz: float | None, blur_s: float, edge: float
+    amplitude: np.ndarray, inside: np.ndarray, sr: float, pulse_hz: float | None, blur_s: float
 ) -> Shape:
-    """The square of `amplitude` has been smoothed over `blur_s`. Under `edge` it is no part."""
+    """The square of `amplitude` has been smoothed over `blur_s`. The note spans all `inside`."""
     amplitude = amplitude / amplitude.max()
     times_s = (np.arange(len(amplitude)) + 0.5) / sr
+    start_s, end_s = times_s[np.flatnonzero(inside)[[0, -1]]].tolist()
+    end_s = max(end_s, start_s + 0.002)
     if pulse_hz:
-        return _pulsed(times_s, amplitude, sr, pulse_hz, edge)
-    start_s, end_s = _edges_s(times_s, amplitude, edge)
+        return _pulsed(times_s, amplitude, sr, pulse_hz, start_s, end_s)
     ramp_s = (end_s - start_s) / 5
     names = "duration_s", "attack_s", "decay_s"
     guess = [start_s, end_s - start_s, ramp_s, ramp_s]
@@ -71,11 +69,6 @@ def fit_shape(
     return Shape(
         start_s, {"duration_s": duration_s, "attack_s": edge_s, "decay_s": edge_s} | points
     )
-
-
-def _edges_s(times_s: np.ndarray, amplitude: np.ndarray, edge: float) -> tuple[float, float]:
-    first, last = times_s[np.flatnonzero(amplitude >= edge)[[0, -1]]]
-    return float(first), float(max(last, first + 0.002))
 
 
 def _fitted(
@@ -117,12 +110,16 @@ def _points(times_s: np.ndarray, amplitude: np.ndarray, duration_s: float) -> di
 
 
 def _pulsed(
-    times_s: np.ndarray, amplitude: np.ndarray, sr: float, pulse_hz: float, edge: float
+    times_s: np.ndarray,
+    amplitude: np.ndarray,
+    sr: float,
+    pulse_hz: float,
+    start_s: float,
+    end_s: float,
 ) -> Shape:
     from scipy.ndimage import maximum_filter1d
 
     period_s = 1 / pulse_hz
-    start_s, end_s = _edges_s(times_s, amplitude, edge)
     highest = maximum_filter1d(amplitude, round(sr * period_s) + 1)
     crests = smooth(highest, 2 * sr * period_s) / smooth(np.ones(len(highest)), 2 * sr * period_s)
     # One pulse's shape, from all of them laid over one another with their troughs at the start.

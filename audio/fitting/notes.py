@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...core.errors import InputError
 from ..levels import sounding_rms, to_db
 from ..recordings import resample
 from .envelope import fit_shape, pulse_rate
@@ -28,16 +29,25 @@ class Measured(NamedTuple):
 
 def measure_run(heard: Foreground, run: Run, opens_call: bool) -> Measured:
     if len(run) > 1 and _is_regular(run) and alike(heard, run[0], run[-1]):
-        loud = sorted(run, key=lambda sound: sound.peak)[len(run) * 2 // 3]
-        one = _measure(heard, loud.start_s, loud.end_s, _EDGE_IN_ECHO)
-        pitches = np.atleast_2d(one.keys["pitch_hz"])[:, -1].tolist() + [
-            one.keys[key] for key in ["end_hz"] if key in one.keys
-        ]
-        swept = max(pitches) > (1 + _OWN_SWEEP) * min(pitches)
-        if len(run) <= _MOST_UNPULSED or swept or "pulse_hz" in one.keys:
-            earlier_s = run.index(loud) * spacing_s(run)
-            return one._replace(start_s=one.start_s - earlier_s, repeated=True)
+        try:
+            if repeated := _as_repeats(heard, run):
+                return repeated
+        except InputError:  # one pulse of a low trill is as brief as a knock
+            if len(run) <= _MOST_UNPULSED:
+                raise
     return _measure(heard, run[0].start_s, run[-1].end_s, _EDGE if opens_call else _EDGE_IN_ECHO)
+
+
+def _as_repeats(heard: Foreground, run: Run) -> Measured | None:
+    """One of the run's sounds, unless they are better taken for the pulses of one note."""
+    loud = sorted(run, key=lambda sound: sound.peak)[len(run) * 2 // 3]
+    one = _measure(heard, loud.start_s, loud.end_s, _EDGE_IN_ECHO)
+    pitches_hz = np.atleast_2d(one.keys["pitch_hz"])[:, -1].tolist()
+    pitches_hz.append(one.keys.get("end_hz", pitches_hz[0]))
+    swept = max(pitches_hz) > (1 + _OWN_SWEEP) * min(pitches_hz)
+    if len(run) <= _MOST_UNPULSED or swept or "pulse_hz" in one.keys:
+        return one._replace(start_s=one.start_s - run.index(loud) * spacing_s(run), repeated=True)
+    return None
 
 
 def _is_regular(run: Run) -> bool:
@@ -68,7 +78,9 @@ def _measure(heard: Foreground, start_s: float, end_s: float, edge: float) -> Me
     calm_s = 0.1 / pulse_hz if pulse_hz else min((end_s - start_s) / 15, 0.015)
     power = smooth(fine, calm_s * _ENVELOPE_HZ) ** 2
     amplitude = np.sqrt(np.maximum(power - min(heard.floor, power.max() / 4), 0))
-    shape = fit_shape(amplitude, _ENVELOPE_HZ, pulse_hz, 2 / fundamental_hz, edge)
+    # Calming spreads a sudden start or end outward, so the fine envelope must pass the edge too.
+    inside = np.minimum(amplitude, fine) >= edge * amplitude.max()
+    shape = fit_shape(amplitude, inside, _ENVELOPE_HZ, pulse_hz, 2 / fundamental_hz)
     line = tone.line._replace(
         times_s=tone.line.times_s - shape.start_s, hz=tone.line.hz / tone.number
     )

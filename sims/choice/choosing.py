@@ -23,6 +23,7 @@ from ..progress import progress_bar
 from ..report import write_report
 from ..statistics import Estimate
 from ..sweeps.grid import DEFAULT
+from .receivers import receiver_settings
 from .staging import stage
 from .trials import NEITHER, A, B, Trials, run_trials
 
@@ -49,6 +50,8 @@ def choose(
     b: str | Path,
     *,
     trials: int = DEFAULT_TRIALS,
+    brain: str | Path | None = None,
+    label: str | None = None,
     seed: int | None = None,
     settings: Mapping[str, Any] | None = None,
     vary: Mapping[str, Iterable[Any]] | None = None,
@@ -63,6 +66,9 @@ def choose(
     (None leaves it alone), and draws the preference function. Without `out`, the folder is the
     next free runs/choose-001.
 
+    `brain` replaces the default female's rules: an evolved net that walks, or a recogniser from
+    `train`, of whose labels `label` is her own.
+
     >>> chucks = {"a.call.notes.chuck.repeats": 1, "b.call.notes.chuck.repeats": 0}
     >>> choose("tungara-male", "tungara-male", settings=chucks, seed=1).shares[0].mean
     """
@@ -70,6 +76,7 @@ def choose(
     seed = whole_number("seed", fresh_seed() if seed is None else seed, 0, MAX_SEED)
     threads, settings = thread_count(threads), dict(settings or {})
     key, values = _varied(vary, settings)
+    settings = receiver_settings(brain, label) | settings
     check_unused(out)
     with tempfile.TemporaryDirectory() as scratch:
         changes = [{} if value is None else {key: value} for value in values or [None]]
@@ -87,8 +94,8 @@ def choose(
         if not key:
             save_scenario(load_scenario(stages[0].scenario, {"run.seed": seed}), folder)
     names = [str(a), str(b)] if str(a) != str(b) else [f"{a} (A)", f"{b} (B)"]
-    labels = [_text(value) for value in values]
-    _write_tables(folder, [*names, NO_CHOICE], key, labels, tests)
+    texts = [_text(value) for value in values]
+    _write_tables(folder, [*names, NO_CHOICE], key, texts, tests)
     if key:
         _draw(folder / "figure.png", names, key, values, tests)
     summary = write_summary(
@@ -101,7 +108,7 @@ def choose(
         trials=trials,
         settings=json.loads(_as_json(settings)),
         varied=json.loads(_as_json({key: values} if key else {})),
-        metrics=_metrics([f"{label}." for label in labels] or [""], tests),
+        metrics=_metrics([f"{text}." for text in texts] or [""], tests),
     )
     write_report(folder)
     return ChoiceResult(folder, summary, [test.share(A) for test in tests])

@@ -23,7 +23,9 @@ from .stimuli import cut_calls, peak_power, write_loop
 SPEAKERS = ("a", "b")
 USUAL_PERIOD_S = 2.0
 HOLD_S = 8.0
+USUAL_LIMIT_S, FEWEST_PERIODS = 120.0, 15  # she moves only once for each call
 
+_LONGEST_S = 3600  # of a trial
 _GAP_S = 0.1  # the least between one speaker's call and the other's
 _LEVEL_SAMPLES = 9  # of a species' calls, from which its level is set
 _TABLES = ("a", "b", "both", "protocol", "animals", "world", "speakers")
@@ -53,8 +55,9 @@ class Protocol(Settings):
 
     lag_s: float | None = Field(None, ge=-600, le=600)
     """B starts this long after A in every trial. By default they alternate evenly."""
-    limit_s: float = Field(120.0, gt=0, le=3600)
-    """The time from her release within which a female must choose."""
+    limit_s: float | None = Field(None, gt=0, le=_LONGEST_S)
+    """The time from her release within which a female must choose. By default 120 s, or 15
+    periods if that is longer."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +65,8 @@ class Stage:
     """An arena whose speakers have their sounds, levels and periods."""
 
     scenario: Scenario
-    protocol: Protocol
-    period_s: float  # the shorter of the two
+    alternates: bool  # evenly, so that either may call first
+    limit_s: float
 
 
 def stage(
@@ -114,7 +117,10 @@ def stage(
     changes |= {"speakers.a.start_s": max(-lag_s, 0), "speakers.b.start_s": max(lag_s, 0)}
     # Letting go at any point of the cycle favours neither speaker for having called last.
     hold = {"low": HOLD_S + abs(lag_s), "high": HOLD_S + abs(lag_s) + max(periods_s.values())}
-    return Stage(load_scenario("arena", {_WAIT: hold} | changes), protocol, period_s)
+    if draft.animals["females"].behaviour == "chooser":
+        changes = {_WAIT: hold} | changes
+    limit_s = protocol.limit_s or min(max(USUAL_LIMIT_S, FEWEST_PERIODS * period_s), _LONGEST_S)
+    return Stage(load_scenario("arena", changes), protocol.lag_s is None, limit_s)
 
 
 def _kind(stimulus: str | Path) -> str:

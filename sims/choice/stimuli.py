@@ -43,7 +43,7 @@ def peak_power(bands: np.ndarray, ear: Ear, listener: ChooserSettings) -> float:
 def cut_calls(path: str | Path, ear: Ear, listener: ChooserSettings) -> list[np.ndarray]:
     """The calls in a recording, as waveforms at `ear.sr` that all have the same `peak_power`."""
     y = Recording(path).waveform(ear.sr)
-    bands = ear.power(y, ear.sr)
+    bands = ear.power(y, ear.sr, exact=True)
     power = _smoothed(bands.sum(axis=1), ear)
     if power.max() < to_power(_IN_BANDS_DB):
         raise InputError(
@@ -72,10 +72,8 @@ def write_loop(path: Path, calls: list[np.ndarray], sr: int, period_s: float) ->
 
 
 def _smoothed(power: np.ndarray, ear: Ear) -> np.ndarray:
-    from scipy.ndimage import uniform_filter1d
-
     ticks = max(1, round(_WINDOW_S * ear.tick_hz))
-    return uniform_filter1d(power.astype(float), ticks, mode="constant")
+    return np.convolve(power, np.full(ticks, 1 / ticks))[(ticks - 1) // 2 :][: len(power)]
 
 
 def _spans(power: np.ndarray, tick_hz: float) -> list[tuple[int, int]]:

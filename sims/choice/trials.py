@@ -52,7 +52,7 @@ def run_trials(
     number = np.arange(trials)
     _mirror(world, number % 2 == 1)
     starts_s = np.array([speaker["traits"]["start_s"] for speaker in speakers])
-    if stage.protocol.lag_s is None:
+    if stage.alternates:
         starts_s = np.where(number // 2 % 2, starts_s[::-1], starts_s)
     # Otherwise every female would meet the calls at one phase of her own clock, and of the noise.
     spread_s = _NOISE_SPREAD_S if scenario.world.noise_file else 1.0
@@ -64,7 +64,7 @@ def run_trials(
     a_x, b_x = (world.positions_m[:, world.casts[name].first, 0].copy() for name in SPEAKERS)
 
     tick_hz = scenario.world.tick_hz
-    last_tick = (held_s.max() + stage.protocol.limit_s) * tick_hz
+    last_tick = (held_s.max() + stage.limit_s) * tick_hz
     while world.tick < last_tick and (searching := np.mean(female["status"] == ACTIVE)):
         report(max(1 - searching, world.tick / last_tick))
         world.advance(round(_LOOK_S * tick_hz))
@@ -73,7 +73,7 @@ def run_trials(
     latency_s = female["tallies"]["activations"] / female["traits"]["activation_hz"] - held_s
     reached = [each["tallies"]["chosen"] + each["tallies"]["caught"] > 0 for each in speakers]
     choice = np.select(reached, [A, B], NEITHER)
-    choice[latency_s > stage.protocol.limit_s] = NEITHER
+    choice[latency_s > stage.limit_s] = NEITHER
     latency_s[choice == NEITHER] = np.nan
     return Trials(a_x < b_x, starts_s[0] <= starts_s[1], choice, latency_s)
 

@@ -17,6 +17,13 @@ def choose(
     trials: Annotated[
         int, typer.Option(help="How many females, each tested once.")
     ] = choosing.DEFAULT_TRIALS,
+    brain: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="The females' brain, from `evolve` or `train`."),
+    ] = None,
+    label: Annotated[
+        str | None, typer.Option(help="Which of a trained brain's labels is their species.")
+    ] = None,
     seed: options.Seed = None,
     changes: Annotated[
         list[str] | None,
@@ -41,6 +48,8 @@ def choose(
         a,
         b,
         trials=trials,
+        brain=brain,
+        label=label,
         seed=seed,
         settings=options.parse_settings(changes),
         vary=parse_vary(vary),

@@ -69,6 +69,7 @@ def classify(
         Path | None,
         typer.Option(metavar="DIR", help="A new or empty folder, for a Raven table of each file."),
     ] = None,
+    threads: options.Threads = None,
 ) -> None:
     """Name each recording's species, or none. Prints CSV: file,label,score."""
     recogniser = Recogniser.load(brain)
@@ -76,7 +77,7 @@ def classify(
     table, failed = csv.writer(sys.stdout, lineterminator="\n"), False
     table.writerow(["file", "label", "score"])
     for found in classifying.classify_each(
-        recogniser, classifying.sound_files(files), bool(folder)
+        recogniser, classifying.sound_files(files), bool(folder), threads
     ):
         if found.fault:
             options.tell(f"tungara: {found.fault}")

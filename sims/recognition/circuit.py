@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from ...agents.brain import Architecture, Brain, Expansion, Layer, Link
 from ...agents.recogniser import TICK_HZ
-from ...agents.recurrent import RecurrentNet
 
 _CURVE_UNITS = 12
 
@@ -88,9 +87,6 @@ class Circuit:
         weights = np.linalg.lstsq(basis, np.ones_like(x), rcond=1e-5)[0]
         steps = self.layer(f"{name}_steps", _CURVE_UNITS, (source, gains[None]), tanh=True)
         return self.layer(name, size, (steps, np.outer(weights[:-1], [1] * size)), bias=weights[-1])
-
-    def net(self, *outputs: Units) -> RecurrentNet:
-        return RecurrentNet.from_brain(self.brain(*outputs))
 
     def brain(self, *outputs: Units, names: Sequence[str] = ()) -> Brain:
         places = tuple((units.layer, number) for units in outputs for number in units.numbers)

@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,11 +11,12 @@ import numpy as np
 
 from ...agents.brain import Brain
 from ...agents.recogniser import NONE, Recogniser
-from ...agents.recurrent import RecurrentNet
 from ...audio.annotations import Detection
 from ...core.errors import InputError
+from ...core.threads import thread_count
 from .detections import detect, joined
 from .listening import listen, pieces, read_power
+from .sparse import SparseNet
 from .verdict import evidence, verdict
 
 SOUND_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff")
@@ -37,13 +39,14 @@ def classify(
     files: str | Path | Iterable[str | Path],
     *,
     detections: bool = False,
+    threads: int | None = None,
 ) -> list[Classification]:
     """Name each file's species with a brain from `train`, or call it "none".
 
     A folder stands for all the sound files under it. With `detections`, calls are listed too.
     """
     recogniser = Recogniser.load(brain)
-    return list(classify_each(recogniser, sound_files(files), detections))
+    return list(classify_each(recogniser, sound_files(files), detections, threads))
 
 
 def sound_files(files: str | Path | Iterable[str | Path]) -> list[Path]:
@@ -57,25 +60,31 @@ def sound_files(files: str | Path | Iterable[str | Path]) -> list[Path]:
 
 
 def classify_each(
-    recogniser: Recogniser, files: Iterable[Path], detections: bool
+    recogniser: Recogniser, files: Iterable[Path], detections: bool, threads: int | None
 ) -> Iterator[Classification]:
+    """In the order of `files`, each as soon as it is done."""
     judge = judge_with(recogniser, detections)
-    for file in files:
+
+    def one(file: Path) -> Classification:
         try:
-            yield Classification(file, *judge(read_power(file, recogniser.ear)))
+            return Classification(file, *judge(read_power(file, recogniser.ear)))
         except InputError as error:
-            yield Classification(file, "", float("nan"), fault=str(error))
+            return Classification(file, "", float("nan"), fault=str(error))
+
+    with ThreadPoolExecutor(thread_count(threads)) as pool:
+        yield from pool.map(one, files)
 
 
 def judge_with(
     recogniser: Recogniser, detections: bool
 ) -> Callable[[Iterable[np.ndarray]], tuple[str, float, tuple[Detection, ...]]]:
     """A function from blocks of band power to their label, score and calls."""
-    net, labels = RecurrentNet.from_brain(recogniser.brain), [*recogniser.labels, NONE]
+    net, labels = SparseNet(recogniser.brain), [*recogniser.labels, NONE]
 
     def judge(blocks: Iterable[np.ndarray]) -> tuple[str, float, tuple[Detection, ...]]:
         summed, calls = np.zeros(len(labels) + 1), []
-        for heard in listen(net, recogniser.ear, pieces(blocks)):
+        for piece in pieces(blocks):
+            heard = listen(net, recogniser.ear, piece)
             summed += evidence(heard.outputs[:, :-1], heard.outputs[:, -1])
             calls += detect(heard, recogniser) if detections else []
         winner, score = verdict(summed)

@@ -5,13 +5,14 @@ import numpy as np
 from ...agents.ears import LEVEL_UNIT_DB
 from ...agents.recogniser import TICK_HZ, Recogniser
 from ...audio.annotations import Detection
-from ...audio.levels import to_db, to_power
-from .listening import FRAME_TICKS, Heard, smoothed
+from ...audio.levels import to_db
+from .listening import FRAME_TICKS, SMOOTH_TICKS, Heard
 from .network import SETTLE_TICKS
 from .verdict import evidence, verdict
 
 LEAST_SCORE = 0.3
 
+_NEPERS = np.float32(LEVEL_UNIT_DB * np.log(10) / 10)  # of power, in a level of 1
 _ABOVE_QUIET_DB, _BELOW_PEAK_DB = 6.0, 20.0
 _BRIDGE_S, _SHORTEST_S = 0.1, 0.025
 _ANSWER_TICKS = round(0.25 * TICK_HZ)
@@ -21,7 +22,7 @@ _UNBROKEN_TICKS = round(3 * TICK_HZ)
 def detect(heard: Heard, recogniser: Recogniser) -> list[Detection]:
     found = []
     outputs, salience, own = heard.outputs[:, :-1], heard.outputs[:, -1], heard.piece.own
-    for number in np.flatnonzero(outputs[:, :-1].max(axis=0) >= LEAST_SCORE):
+    for number in np.flatnonzero(outputs[:, :-1].max(axis=0, initial=0) >= LEAST_SCORE):
         low_hz, high_hz = recogniser.ranges_hz[number].tolist()
         centres_hz = recogniser.ear.centres_hz
         levels = heard.levels[:, (low_hz <= centres_hz) & (centres_hz <= high_hz)]
@@ -52,10 +53,10 @@ def joined(detections: list[Detection]) -> list[Detection]:
 
 def _sounding(levels: np.ndarray, output: np.ndarray) -> np.ndarray:
     """Where a label's bands stand out; or, in a chorus that never pauses, where it is named."""
-    from scipy.ndimage import maximum_filter1d
+    from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
-    power = 1 + to_power(levels * LEVEL_UNIT_DB).sum(axis=1, keepdims=True)
-    level_db = to_db(smoothed(power))[:, 0]
+    power = 1 + np.exp(levels * _NEPERS).sum(axis=1)
+    level_db = to_db(uniform_filter1d(power, SMOOTH_TICKS, mode="nearest"))
     loud = level_db > np.quantile(level_db, 0.1) + _ABOVE_QUIET_DB
     loud &= level_db > maximum_filter1d(level_db, round(TICK_HZ)) - _BELOW_PEAK_DB
     return loud | ((output > 0.5) & ~maximum_filter1d(loud, 2 * _UNBROKEN_TICKS))

@@ -14,7 +14,7 @@ from ...audio.recordings import read_header
 from ...core.errors import InputError
 from . import variation
 from .labels import Entry
-from .listening import Heard, Piece, listen, pieces, read_power, smoothed
+from .listening import AFTER_TICKS, SMOOTH_TICKS, Heard, Piece, listen, pieces, read_power, smoothed
 from .network import SETTLE_TICKS, pattern_net
 
 _MOST_PIECES = 4  # of one recording, for each of its labels
@@ -42,7 +42,7 @@ def examples_of(entry: Entry, ear: Ear, variations: int, rng: np.random.Generato
         )
     examples, marks = [], entry.marks or None
     for label, chosen in _richest_pieces(entry, ear).items():
-        heard = list(listen(pattern_net(ear), ear, chosen))
+        heard = [h for piece in chosen if len((h := listen(pattern_net(ear), ear, piece)).ticks)]
         tested = [
             np.ones(len(h.ticks), bool) if marks is None else _marked(marks, label, _seconds(h))
             for h in heard
@@ -58,18 +58,17 @@ def examples_of(entry: Entry, ear: Ear, variations: int, rng: np.random.Generato
 
 def noise_patterns(ear: Ear, count: int, rng: np.random.Generator) -> np.ndarray:
     """Of noise alone, and of silence."""
-    noises = [variation.background(ear, rng) for _ in range(count)]
-    heard = listen(pattern_net(ear), ear, noises, rng.uniform(*variation.LOUDEST_DB, count))
-    frames = [
-        rng.choice(
-            each.outputs,
-            _PATTERNS,
-            p=(weights := each.outputs[:, -1].astype(float)) / weights.sum(),
-        )
-        for each in heard
-    ]
-    silence = pattern_net(ear).run(np.zeros((count, BANDS)))
+    frames = []
+    for _ in range(count):
+        outputs = _at_any_level(variation.background(ear, rng), ear, rng).outputs
+        saliences = outputs[:, -1].astype(float)
+        frames.append(rng.choice(outputs, _PATTERNS, p=saliences / saliences.sum()))
+    silence = pattern_net(ear).run(np.zeros((count, BANDS)), np.arange(count))
     return np.concatenate([*frames, silence])[:, :-1]
+
+
+def _at_any_level(piece: Piece, ear: Ear, rng: np.random.Generator) -> Heard:
+    return listen(pattern_net(ear), ear, piece, rng.uniform(*variation.LOUDEST_DB))
 
 
 def _richest_pieces(entry: Entry, ear: Ear) -> dict[str, list[Piece]]:
@@ -81,7 +80,7 @@ def _richest_pieces(entry: Entry, ear: Ear) -> dict[str, list[Piece]]:
                 times_s = (piece.first_tick + np.arange(piece.own.stop - SETTLE_TICKS)) / TICK_HZ
                 worth = float(_marked(entry.marks, label, times_s).sum())
             else:
-                levels_db = to_db(smoothed(piece.power[piece.own]))[::10]
+                levels_db = to_db(smoothed(piece.power[piece.own], SMOOTH_TICKS))
                 worth = float((levels_db - np.median(levels_db, axis=0)).max(axis=1).sum())
             heapq.heappush(kept, (worth, piece.first_tick, piece))
             if len(kept) > _MOST_PIECES:
@@ -118,34 +117,25 @@ def _draw(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Patterns of the calls, and of what is between them, from variations on salient moments."""
     places = [(h.piece, tick) for h, m in zip(heard, tested, strict=True) for tick in h.ticks[m]]
-    chances = np.concatenate([h.outputs[m, -1] for h, m in zip(heard, tested, strict=True)])
-    chances = np.maximum(chances, 1e-9, dtype=float) ** (marks is None)
-    excerpts: list[Piece] = []
-    sources_s = []
+    marked = np.concatenate([h.outputs[m] for h, m in zip(heard, tested, strict=True)])
+    chances = np.maximum(marked[:, -1], 1e-9, dtype=float) ** (marks is None)
+    calls, quiet = [], [marked[:0]]
     for place in rng.choice(len(places), variations, p=chances / chances.sum()):
         piece, centre = places[place]
         excerpt, sources = variation.varied(piece, centre, ear, rng)
-        excerpts.append(excerpt._replace(first_tick=len(excerpts)))
-        after = sources[-1] + 1 + np.arange(len(excerpt.power) - SETTLE_TICKS - len(sources))
-        sources_s.append((piece.first_tick + np.r_[sources, after] - SETTLE_TICKS) / TICK_HZ)
-    calls = [np.concatenate([h.outputs[m] for h, m in zip(heard, tested, strict=True)])[:0]]
-    quiet = calls.copy()
-    for each in listen(
-        pattern_net(ear), ear, excerpts, rng.uniform(*variation.LOUDEST_DB, variations)
-    ):
+        if not len((each := _at_any_level(excerpt, ear, rng)).ticks):
+            continue
         if marks is None:
             share = each.outputs[:, -1] / np.quantile(each.outputs[:, -1], 0.9)
             calling, between = (share > _CALLING) | (label == NONE), share < _QUIET
         else:
-            times_s = sources_s[each.piece.first_tick][each.ticks - SETTLE_TICKS]
-            calling, between = (
-                _marked(marks, label, times_s),
-                ~_within(marks, times_s, (0, _ECHO_S)),
-            )
+            ticks = np.r_[sources, sources[-1] + 1 + np.arange(AFTER_TICKS)]
+            times_s = (piece.first_tick + ticks[each.ticks - SETTLE_TICKS] - SETTLE_TICKS) / TICK_HZ
+            calling = _marked(marks, label, times_s)
+            between = ~_within(marks, times_s, (0, _ECHO_S))
         if calling.any():
             calls.append(rng.choice(each.outputs[calling], _PATTERNS))
         most = _QUIET_PATTERNS if marks is None else _PATTERNS // 2
         quiet.append(rng.permutation(each.outputs[between])[:most])
-    if len(calls) == 1:  # no variation kept a frame of a very short mark
-        calls = [h.outputs[m] for h, m in zip(heard, tested, strict=True)]
-    return np.concatenate(calls)[:, :-1], np.concatenate(quiet)[:, :-1]
+    # No variation may have kept a frame of a very short mark.
+    return np.concatenate(calls or [marked])[:, :-1], np.concatenate(quiet)[:, :-1]

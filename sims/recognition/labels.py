@@ -42,7 +42,7 @@ def read_labels(path: str | Path) -> tuple[list[Entry], list[str]]:
     for row in rows:
         file = _beside(row, "file")
         given = _label(row, row.cells["label"], spellings)
-        group = _tidy(row.cells["group"]).casefold() or os.path.realpath(file)
+        group = _key(row.cells["group"]) or os.path.realpath(file)
         if not row.cells["annotations"]:
             row.text("label")
             entry = Entry(file, (given,), group)
@@ -77,19 +77,25 @@ def _tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
+def _key(text: str) -> str:
+    return unicodedata.normalize("NFKC", _tidy(text)).casefold()
+
+
 def _label(row: Row, text: str, spellings: dict[str, str]) -> str:
     """As it was first spelled."""
     text = _tidy(text)
     controls = any(unicodedata.category(letter) == "Cc" for letter in text)
     if len(text) > _LONGEST_LABEL or text == SALIENCE or controls:
         raise row.error(f"{text!r:.60} can't be a label; give a short, plain name")
-    return spellings.setdefault(text.casefold(), text)
+    return spellings.setdefault(_key(text), text)
 
 
 def _marks(row: Row, file: Path, given: str, spellings: dict[str, str]) -> tuple[Mark, ...]:
     """Those with an empty label count neither as calls nor as background."""
     source = _beside(row, "annotations")
     marks = read_marks(source, file.name)
+    if not marks and given not in ("", NONE):
+        raise row.error(f"{source.name} marks no {given}; if there is none, label the file {NONE}")
     own = {mark.label.casefold(): mark.label for mark in marks if mark.label}
     if not given:
         if marks and not own:

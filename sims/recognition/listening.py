@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,22 +10,24 @@ import numpy as np
 
 from ...agents.ears import LEVEL_UNIT_DB
 from ...agents.recogniser import BANDS, TICK_HZ
-from ...agents.recurrent import RecurrentNet
 from ...audio.ear import Ear
 from ...audio.levels import to_db
 from ...audio.recordings import read_header, stream_mono
 from ...core.errors import InputError
+from ...core.jit import entry
+from ...core.lanemath import decibels
+from ...core.lanes import WIDTH, largest, load, maximum, splat, store
 from .network import SETTLE_TICKS, noise_power
+from .sparse import SparseNet
 
 SHORTEST_S = 0.05
 FRAME_TICKS = 20  # the net's outputs change slowly, and are read this often
 PIECE_TICKS = round(60 * TICK_HZ)
 AFTER_TICKS = round(0.5 * TICK_HZ)  # the net's answer to a piece's last call comes in these
 LOUDEST_DB = 60.0  # above the threshold, as a pond's callers are from nearby
+SMOOTH_TICKS = 10
 
-_SMOOTH_TICKS = 10
 _FLUTTER_FROM = 10 / LEVEL_UNIT_DB  # a background nearer the threshold flutters less
-_TOGETHER = 4  # nets that `step_nets` computes at once
 
 
 class Piece(NamedTuple):
@@ -81,14 +83,23 @@ def pieces(blocks: Iterable[np.ndarray]) -> Iterator[Piece]:
     yield Piece(first_tick, np.concatenate(held))
 
 
-def smoothed(values: np.ndarray) -> np.ndarray:
-    """Over 50 ms, along the first axis."""
-    padded = np.pad(values, [(_SMOOTH_TICKS // 2, _SMOOTH_TICKS // 2 - 1), (0, 0)], "edge")
-    shifted = (padded[k : k + len(values)] for k in range(_SMOOTH_TICKS))
-    return functools.reduce(np.add, shifted) / _SMOOTH_TICKS
+def smoothed(values: np.ndarray, every: int = 1) -> np.ndarray:
+    """(ticks, bands) over 50 ms, at every so many ticks."""
+    means = np.empty((-(-len(values) // every), BANDS), np.float32)
+    _smooth(np.ascontiguousarray(values, np.float32), every, means)
+    return means
 
 
-def coded(power: np.ndarray, ear: Ear, loudest_db: float) -> tuple[np.ndarray, slice]:
+def listen(net: SparseNet, ear: Ear, piece: Piece, loudest_db: float = LOUDEST_DB) -> Heard:
+    """A silent piece has no frames."""
+    levels, span = _coded(piece.power, ear, loudest_db)
+    first = max(span.start, SETTLE_TICKS) + FRAME_TICKS // 2
+    stop = min(span.stop + AFTER_TICKS, len(levels)) if span.stop > SETTLE_TICKS else 0
+    ticks = np.arange(first, stop, FRAME_TICKS)
+    return Heard(piece, levels, ticks, net.run(levels, ticks))
+
+
+def _coded(power: np.ndarray, ear: Ear, loudest_db: float) -> tuple[np.ndarray, slice]:
     """A brain's inputs, and the span of them that is audible.
 
     Recordings are not calibrated, so the threshold is set by the loudest moment. Silence at either
@@ -96,46 +107,47 @@ def coded(power: np.ndarray, ear: Ear, loudest_db: float) -> tuple[np.ndarray, s
     """
     if not (loudest := smoothed(power).max()):
         return np.zeros_like(power), slice(0, 0)
-    levels = np.maximum(to_db(power / loudest) + loudest_db, 0) / LEVEL_UNIT_DB
-    audible = np.flatnonzero(levels.any(axis=1))
-    span = slice(audible[0], audible[-1] + 1)
+    levels = np.empty_like(power)
+    span = slice(*_code(power, float(10 * np.log10(loudest)) - loudest_db, levels))
     # A short clip may be all call, so that only its quietest moment can stand for the background.
     share = np.interp((span.stop - span.start) / TICK_HZ, [1, 4], [0, 0.5])
-    lowest, usual = np.quantile(smoothed(levels[span])[:: _SMOOTH_TICKS // 2], [share, 0.5], axis=0)
-    quiet = np.minimum(usual, lowest + (lowest > 0) * 2 * smoothed(_flutter(ear)).std(axis=0))
-    flutter = _flutter(ear) * np.minimum(quiet / _FLUTTER_FROM, 1)
-    levels[: span.start] = quiet + flutter.take(range(-span.start, 0), axis=0, mode="wrap")
-    levels[span.stop :] = quiet + flutter.take(range(len(levels) - span.stop), axis=0, mode="wrap")
+    ranked = np.sort(smoothed(levels[span], SMOOTH_TICKS // 2).T.copy())
+    lowest, usual = (ranked[:, int(each * (ranked.shape[1] - 1))] for each in (share, 0.5))
+    flutter, spread = _flutter(ear)
+    quiet = np.minimum(usual, lowest + (lowest > 0) * 2 * spread)
+    background = quiet + flutter * np.minimum(quiet / _FLUTTER_FROM, 1)
+    levels[: span.start] = background.take(np.arange(-span.start, 0), axis=0, mode="wrap")
+    levels[span.stop :] = background.take(np.arange(len(levels) - span.stop), axis=0, mode="wrap")
     return levels, span
 
 
-def listen(
-    net: RecurrentNet, ear: Ear, parts: Iterable[Piece], loudest_db: Iterable[float] = ()
-) -> Iterator[Heard]:
-    """Silent pieces are left out."""
-    levels_db = itertools.chain(loudest_db, itertools.repeat(LOUDEST_DB))
-    inputs = (
-        (piece, *coded(piece.power, ear, db)) for piece, db in zip(parts, levels_db, strict=False)
-    )
-    audible = (each for each in inputs if each[2].stop > SETTLE_TICKS)
-    while batch := list(itertools.islice(audible, _TOGETHER)):
-        outputs = net.run(_stacked([levels for _, levels, _ in batch]), threads=1)
-        for (piece, levels, span), own in zip(batch, outputs, strict=True):
-            first = max(span.start, SETTLE_TICKS) + FRAME_TICKS // 2
-            ticks = np.arange(first, min(span.stop + AFTER_TICKS, len(levels)), FRAME_TICKS)
-            if len(ticks):
-                yield Heard(piece, levels, ticks, own[ticks])
-
-
 @functools.lru_cache(4)
-def _flutter(ear: Ear) -> np.ndarray:
-    """How noise wanders about its mean level, for as long as the net needs to settle."""
+def _flutter(ear: Ear) -> tuple[np.ndarray, np.ndarray]:
+    """How noise wanders about its mean level while the net settles; and how far, once smoothed."""
     levels = to_db(noise_power(ear)[:SETTLE_TICKS]) / LEVEL_UNIT_DB
-    return levels - levels.mean(axis=0)
+    return levels - levels.mean(axis=0), smoothed(levels).std(axis=0)
 
 
-def _stacked(trials: Sequence[np.ndarray]) -> np.ndarray:
-    x = np.zeros((len(trials), max(map(len, trials)), BANDS), np.float32)
-    for row, levels in zip(x, trials, strict=True):
-        row[: len(levels)] = levels
-    return x
+@entry
+def _smooth(values: np.ndarray, every: int, means: np.ndarray) -> None:
+    for row in range(len(means)):
+        for band in range(0, BANDS, WIDTH):
+            summed = splat(0.0)
+            for k in range(-(SMOOTH_TICKS // 2), SMOOTH_TICKS // 2):
+                summed += load(values, (min(max(row * every + k, 0), len(values) - 1), band))
+            store(means, (row, band), summed * (1 / SMOOTH_TICKS))
+
+
+@entry
+def _code(power: np.ndarray, threshold_db: float, levels: np.ndarray) -> tuple[int, int]:
+    """Fill `levels`. Returns the first tick above the threshold, and the one after the last."""
+    first, stop = len(power), 0
+    for tick in range(len(power)):
+        highest = splat(0.0)
+        for band in range(0, BANDS, WIDTH):
+            above_db = maximum(decibels(load(power, (tick, band))) - threshold_db, 0.0)
+            store(levels, (tick, band), above_db * (1 / LEVEL_UNIT_DB))
+            highest = maximum(highest, above_db)
+        if largest(highest) > 0:
+            first, stop = min(first, tick), tick + 1
+    return first, stop

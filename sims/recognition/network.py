@@ -13,10 +13,10 @@ import numpy as np
 
 from ...agents.ears import LEVEL_UNIT_DB
 from ...agents.recogniser import BANDS, NEWS, TICK_HZ, level_names
-from ...agents.recurrent import RecurrentNet
 from ...audio.ear import Ear
 from ...audio.levels import to_db
 from .circuit import Circuit, Units
+from .sparse import SparseNet
 
 RATES_HZ = (0.6, 1.25, 2.5, 5, 10, 20, 40, 75)  # of calls, notes and pulses
 SETTLE_TICKS = round(7 * TICK_HZ)  # after which the start is forgotten
@@ -84,10 +84,10 @@ def add_news(circuit: Circuit, outputs: Units, salience: Units) -> None:
 
 
 @functools.lru_cache(4)
-def pattern_net(ear: Ear) -> RecurrentNet:
+def pattern_net(ear: Ear) -> SparseNet:
     """Its outputs are the pattern, whose first part is (rates, bands), and then the salience."""
     circuit, pattern, salience = fixed_layers(ear)
-    return circuit.net(*pattern, salience)
+    return SparseNet(circuit.brain(*pattern, salience))
 
 
 @functools.lru_cache(4)
@@ -145,20 +145,30 @@ def _sweeps(circuit: Circuit, fresh: Units) -> Units:
     lower, upper = fresh.part(range(BANDS - 1)), fresh.part(range(1, BANDS))
     drives = []
     for lag, own in zip(_SWEEP_LAGS, np.eye(len(_SWEEP_LAGS)), strict=True):
-        weights = np.kron(own, _SWEEP_WEIGHT * _regions(BANDS - 1))
-        drives.append((circuit.multiply(f"rising{lag}", upper, lower.ago(lag)), weights))
-        drives.append((circuit.multiply(f"falling{lag}", lower, upper.ago(lag)), -weights))
-    return circuit.layer("sweeps", len(_SWEEP_LAGS) * _REGIONS, *drives, time_constant_s=_POOL_S)
+        rising = circuit.multiply(f"rising{lag}", upper, lower.ago(lag))
+        falling = circuit.multiply(f"falling{lag}", lower, upper.ago(lag))
+        sweep = circuit.layer(
+            f"sweep{lag}", BANDS - 1, (rising, 1), (falling, -1), time_constant_s=_POOL_S
+        )
+        drives.append((sweep, np.kron(own, _SWEEP_WEIGHT * _regions(BANDS - 1))))
+    return circuit.layer("sweeps", len(_SWEEP_LAGS) * _REGIONS, *drives)
 
 
 def _order(circuit: Circuit, fresh: Units) -> Units:
     """For each pair of regions of the spectrum: positive where the higher follows the lower."""
-    now = circuit.layer("region", _REGIONS, (fresh, _ORDER_WEIGHT * _regions(BANDS)))
-    lately = circuit.layer("lately", _REGIONS, (now, 1), time_constant_s=_ORDER_S)
-    low, high = np.triu_indices(_REGIONS, 2)
-    up = circuit.multiply("up", now.part(high), lately.part(low))
-    down = circuit.multiply("down", now.part(low), lately.part(high))
-    return circuit.layer("order", len(low), (up, 1), (down, -1), time_constant_s=_POOL_S)
+    region = circuit.layer("region", _REGIONS, (fresh, _ORDER_WEIGHT * _regions(BANDS)))
+
+    def now_and_lately(name: str, numbers: np.ndarray) -> tuple[Units, Units]:
+        now = circuit.layer(name, len(numbers), (region, np.eye(_REGIONS)[:, numbers]))
+        return now, circuit.layer(
+            f"{name}_lately", len(numbers), (now, 1), time_constant_s=_ORDER_S
+        )
+
+    (low, low_lately), (high, high_lately) = map(
+        now_and_lately, ("low", "high"), np.triu_indices(_REGIONS, 2)
+    )
+    up, down = circuit.multiply("up", high, low_lately), circuit.multiply("down", low, high_lately)
+    return circuit.layer("order", len(low.numbers), (up, 1), (down, -1), time_constant_s=_POOL_S)
 
 
 def _regions(bands: int) -> np.ndarray:
@@ -187,7 +197,7 @@ def _noise_shares(ear: Ear) -> np.ndarray:
     """(rates, bands): each resonator's energy in steady noise, for a unit of its band's power."""
     circuit = Circuit(level_names())
     response = _adapt(circuit, ear)
-    net = circuit.net(circuit.square("power", response), *_resonate(circuit, response))
+    net = SparseNet(circuit.brain(circuit.square("power", response), *_resonate(circuit, response)))
     levels = (30 + to_db(noise_power(ear))) / LEVEL_UNIT_DB
-    means = net.run(levels, threads=1)[SETTLE_TICKS:].mean(axis=0).reshape(-1, BANDS)
+    means = net.run(levels, np.arange(SETTLE_TICKS, len(levels))).mean(axis=0).reshape(-1, BANDS)
     return means[1:] / means[0]

@@ -100,7 +100,7 @@ def _gather(
 ) -> Iterable[list[Example] | str]:
     """Each recording's examples, or its fault."""
     count = sum(len(entry.labels) for entry in entries)
-    variations = int(np.clip(_ALL_VARIATIONS // max(count, 1), *_VARIATIONS)) // 4 * 4
+    variations = int(np.clip(_ALL_VARIATIONS // max(count, 1), *_VARIATIONS))
 
     def one(number: int) -> list[Example] | str:
         try:

@@ -51,3 +51,9 @@ def test_every_sample_of_other_people_loads(data):
     ]
     assert marks["spinetail.txt"][0] == Mark(0.101385, 0.36752, "SP")
     assert marks["raven_with_Annotation_col.txt"][0].label == "CSWA"
+
+
+def test_audacity_labels_that_went_through_a_spreadsheet(write):
+    assert read_marks(write('"5E-01"\t"1.25"\t"green frog"\n')) == [(0.5, 1.25, "green frog")]
+    with pytest.raises(InputError, match="line 1: 'start' should be a number, not 'Survey'"):
+        read_marks(write("Survey\n0.5\t1.25\tgreen frog\n"))

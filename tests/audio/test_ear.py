@@ -30,10 +30,26 @@ def test_a_tones_summed_power_is_its_level(bands, sr, span_hz, place):
 def test_tone_response_predicts_the_filters(bands):
     ear = Ear(bands)
     for pitch_hz in (150, 440, 3000):
-        heard = to_db(ear.power(tone(pitch_hz, ear.sr), ear.sr)[-40:].mean(axis=0))
+        heard = to_db(ear.power(tone(pitch_hz, ear.sr), ear.sr, exact=True)[-40:].mean(axis=0))
         expected = to_db(to_power(ONE_PASCAL_DB) * ear.tone_response([pitch_hz])[0])
         assert heard[expected > 0] == pytest.approx(expected[expected > 0], abs=0.1)
     assert ear.tone_response(ear.centres_hz).argmax(axis=1).tolist() == list(range(bands))
+
+
+@given(
+    bands=st.sampled_from([5, 16, 17, 32, 128]),
+    sr=st.sampled_from([8000, 16000, 44100, 192000]),
+    pitch_hz=st.floats(200, 3000),
+    samples=st.integers(0, 99),
+)
+def test_lower_sample_rates_change_only_bands_far_from_a_sound(bands, sr, pitch_hz, samples):
+    y = tone(pitch_hz, sr, 0.4)
+    y = np.pad(y * np.hanning(len(y)), (0, samples))
+    quick, exact = (to_db(Ear(bands).power(y, sr, exact=each)) for each in (False, True))
+    near = exact > exact.max() - 20
+    assert quick.shape == exact.shape
+    assert abs(quick - exact)[near].max() < 1
+    assert quick[exact < exact.max() - 70].max() < exact.max() - 60
 
 
 def test_each_band_lags_by_its_delay():
@@ -46,9 +62,9 @@ def test_each_band_lags_by_its_delay():
 
 
 @given(
-    sr=st.sampled_from([8000, 22050]),
+    sr=st.sampled_from([8000, 22050, 96000]),
     tick_hz=st.sampled_from([1, 7.5, 200, 333.3, 10_000]),
-    bands=st.sampled_from([1, 16, 20]),
+    bands=st.sampled_from([1, 16, 20, 40]),
     cuts=st.lists(st.integers(0, 5000), max_size=8),
 )
 def test_blocks_do_not_change_the_result(sr, tick_hz, bands, cuts):

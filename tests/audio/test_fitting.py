@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from tungara.agents.species import SPECIES_FOLDER
@@ -59,6 +59,7 @@ def test_every_built_in_call_is_recovered(name, above_noise_db):
 @given(
     st.floats(500, 4000), st.floats(0.7, 1.4), st.floats(0.3, 0.8), st.none() | st.floats(15, 120)
 )
+@example(500, 0.707, 0.7, 53)  # each pulse alone is like a knock
 def test_any_sweep_and_pulse_rate_are_recovered(pitch_hz, ratio, duration_s, pulse_hz):
     note = {"duration_s": duration_s, "pitch_hz": pitch_hz, "end_hz": pitch_hz * ratio}
     call = Call(notes={"a": note | {"pulse_hz": pulse_hz, "harmonics": [1, 0.3]}})
@@ -67,6 +68,14 @@ def test_any_sweep_and_pulse_rate_are_recovered(pitch_hz, ratio, duration_s, pul
     assert ours == pytest.approx(theirs, rel=0.03)
     assert (found.pulse_hz or 0) == pytest.approx(pulse_hz or 0, rel=0.03)
     assert found.duration_s == pytest.approx(duration_s, abs=0.04)
+
+
+def test_a_sudden_start_is_not_smeared():
+    note = {"duration_s": 0.3, "pitch_hz": 1000, "end_hz": 500, "attack_s": 0.002, "decay_s": 0.002}
+    call = Call(notes={"a": note | {"envelope": [[0, 0.7], [0.2, 0.4], [0.4, 1], [1, 0.7]]}})
+    fit = fit_call(recorded(call, 1, 50), SR)
+    assert fit.start_s % 1 == pytest.approx(0.3, abs=0.001)
+    assert fit.call.notes["note1"].duration_s == pytest.approx(0.3, abs=0.002)
 
 
 def test_a_clip_that_is_all_call_has_no_period():
@@ -105,7 +114,8 @@ def test_the_real_whine_is_followed_within_five_percent(data):
     whine, chuck = fit.call.notes.values()
     _, ms, hz, _ = np.loadtxt(data / "tungara" / "whine-tracks.csv", delimiter=",", skiprows=1).T
     errors = abs(pitch_curve(whine, ms / 1000) / hz - 1)
-    assert errors.mean() < 0.02
-    assert errors[ms != 30].max() < 0.05  # the sound all but stops there, and the track dips
+    assert errors.mean() < 0.012
+    assert errors[ms != 30].max() < 0.05
+    assert errors.max() < 0.055  # the sound all but stops at 30 ms, and the track dips
     assert pitch_curve(chuck, np.array([0.02])) == pytest.approx(233, rel=0.05)
     assert (fit.calls, fit.period_s) == (3, pytest.approx(2.25, abs=0.05))

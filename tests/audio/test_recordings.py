@@ -75,6 +75,14 @@ def test_channels_are_averaged_without_the_dead_or_opposed_ones_loss(tmp_path):
     )
 
 
+def test_a_channel_that_starts_late_in_a_long_file_is_heard(tmp_path, monkeypatch):
+    monkeypatch.setattr("tungara.audio.recordings._BLOCKS_AHEAD", 1)
+    y = np.zeros((400_000, 2))
+    y[:4800, 0] = y[-4800:, 1] = peep()
+    mono = read_mono(saved(tmp_path, y))[0]
+    assert np.r_[mono[:4800], 2 * mono[-4800:]] == pytest.approx(np.tile(peep(), 2), abs=1e-6)
+
+
 def test_reversal_and_tempo(tmp_path):
     path = saved(tmp_path, np.pad(peep(), (0, 4800)))
     assert np.array_equal(

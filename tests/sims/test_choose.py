@@ -169,8 +169,21 @@ def test_a_long_recording_takes_turns_at_the_others_rate(tmp_path, wav, share):
 
 def test_calls_too_long_to_alternate_lengthen_the_period(tmp_path, tone):
     with pytest.warns(UserWarning, match="to keep the two apart"):
-        a, b = stage((tone(700, 3), MALE), {}, tmp_path).scenario.speakers.values()
-    assert a.period_s == b.period_s == 2 * b.start_s > 6
+        arena = stage((tone(700, 5), MALE), {}, tmp_path)
+    a, b = arena.scenario.speakers.values()
+    assert a.period_s == b.period_s == 2 * b.start_s > 10
+    assert arena.limit_s == 15 * a.period_s
+
+
+@pytest.mark.filterwarnings("error", "ignore:.*keep the two apart")
+def test_an_evolved_receiver_makes_for_the_call_that_it_was_bred_for(tmp_path):
+    def shares(name, settings):
+        pair, out = ("gray-treefrog", MALE), tmp_path / name
+        result = choose(*pair, trials=60, seed=1, brain="phonotaxis", settings=settings, out=out)
+        return result.table()["choices"] / 60
+
+    assert shares("hearing", {})[1] > 0.8
+    assert shares("deaf", {"animals.females.deaf": True})[1] < 0.6
 
 
 def test_the_command_prints_csv_and_its_folder_stands_alone(tmp_path, wav, monkeypatch):
@@ -207,6 +220,8 @@ def test_a_varied_trait_gives_a_preference_function(tmp_path):
         ({"a": "missing.wav"}, "missing.wav: No such file"),
         ({"a": "tungara-mail"}, "did you mean 'tungara-male'"),
         ({"a": "tungara-female"}, "a species that has a call"),
+        ({"brain": "recognition"}, "can't walk to a speaker"),
+        ({"label": "toad"}, "--label needs --brain"),
         ({"trials": 0}, "trials is 0"),
         ({"settings": {"level_db": 70}}, "level_db: say whose"),
         ({"settings": {"a.pich": 2}}, "did you mean 'pitch'"),

@@ -11,31 +11,31 @@ def females(brain, label):
     return {"animals.females.recogniser.file": brain, "animals.females.recogniser.label": label}
 
 
-def choices(files, settings, out):
+def choices(files, out, settings=(), **receiver):
     """How many of 12 females reach each of two speakers, which take turns."""
-    settings = settings | {"protocol.limit_s": 40}
-    result = choose(*files, trials=12, seed=1, settings=settings, out=out)
+    settings = dict(settings) | {"protocol.limit_s": 40}
+    result = choose(*files, trials=12, seed=1, settings=settings, out=out, **receiver)
     return result.table()["choices"][:2].tolist()
 
 
 @pytest.mark.parametrize("other", ["gray-treefrog", "tungara-male"])
 def test_females_approach_a_new_recording_of_their_label(survey, brain, tmp_path, other):
     files = survey / "spring-peeper-3.wav", survey / f"{other}-3.wav"
-    own, wrong = choices(files, females(brain, "Spring-Peeper"), tmp_path / "1")
+    own, wrong = choices(files, tmp_path / "1", brain=brain, label="Spring-Peeper")
     assert (own >= 10, wrong) == (True, 0)
-    wrong, own = choices(files, females(brain, other), tmp_path / "2")
+    wrong, own = choices(files, tmp_path / "2", females(brain, other))
     assert (own >= 10, wrong) == (True, 0)
 
 
 def test_it_is_the_net_that_keeps_her_from_other_species(survey, brain, tmp_path):
     files = survey / "gray-treefrog-3.wav", survey / "tungara-male-3.wav"
-    assert choices(files, females(brain, "spring-peeper"), tmp_path / "1") == [0, 0]
+    assert choices(files, tmp_path / "1", females(brain, "spring-peeper")) == [0, 0]
     same_ears = load_scenario("arena", females(brain, "spring-peeper")).animals["females"]
     without = {
         f"animals.females.{key}": getattr(same_ears, key).model_dump()
         for key in ("ears", "chooser")
     }
-    assert sum(choices(files, without, tmp_path / "2")) >= 10
+    assert sum(choices(files, tmp_path / "2", without)) >= 10
 
 
 def test_a_recogniser_brings_its_bands_and_a_saved_run_repeats(brain, tmp_path):
@@ -67,3 +67,8 @@ def test_a_misfit_is_named_with_its_mend(brain, change, message):
 def test_a_recogniser_given_as_a_whole_brain_says_where_it_goes(brain):
     with pytest.raises(InputError, match=r"recogniser\.label=LABEL"):
         load_scenario("phonotaxis", brain=brain)
+
+
+def test_choose_asks_which_label_is_hers(brain):
+    with pytest.raises(InputError, match="spring-peeper, tungara-male; name hers with --label"):
+        choose("tungara-male", "spring-peeper", brain=brain)

@@ -26,6 +26,11 @@ def test_new_recordings_are_named(survey, trained, brain):
     assert [(each.label, each.score > 0.7) for each in found] == [(n, True) for n in SPECIES]
 
 
+def test_threads_change_neither_results_nor_their_order(survey, brain):
+    one, three = (classify(brain, survey, detections=True, threads=count) for count in (1, 3))
+    assert (len(one), one) == (12, three)
+
+
 @pytest.mark.parametrize(
     ("name", "change", "sr"),
     [
@@ -116,6 +121,13 @@ def test_a_spreadsheets_table_gives_the_clean_result(write):
         "\ufeffSurvey;;\n\nFile;Species;GROUP\nsite\\a.wav; Green  frog;X\n;;\nb.wav;green frog;x"
     )
     assert read_labels(write(saved, "b.csv")) == read_labels(clean)
+
+
+def test_a_labelled_file_with_no_marks_is_not_taken_for_background(write):
+    write("", "a.txt")
+    table = write("file,label,annotations\na.wav,toad,a.txt\nb.wav,,a.txt", "labels.csv")
+    (entry,), (fault,) = read_labels(table)
+    assert (entry.labels, "line 2: a.txt marks no toad" in fault) == (("none",), True)
 
 
 @pytest.mark.parametrize(
