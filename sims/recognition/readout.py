@@ -1,7 +1,8 @@
 """The layers that learn: units tuned to typical patterns, and a functional-link readout."""
 
+import contextlib
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,17 @@ class Readout(NamedTuple):
         return circuit.layer("output", len(self.weighing.bias), *drives, bias=self.weighing.bias)
 
 
+@contextlib.contextmanager
+def fitting_on_threads() -> Iterator[None]:
+    """BLAS's own threads would only spin against ours, and warning filters are shared by all."""
+    import scipy.cluster.vq  # noqa: F401 (it brings a second BLAS)
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "One of the clusters is empty")  # it keeps its pattern
+        yield
+
+
 def fit_readout(classes: Sequence[Sequence[np.ndarray]], rng: np.random.Generator) -> Readout:
     """`classes` has, for each label and then for none, the patterns from each of its sources.
 
@@ -63,8 +75,7 @@ def _some(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
 def _typical(patterns: np.ndarray, count: int) -> np.ndarray:
     from scipy.cluster.vq import kmeans2
 
-    with warnings.catch_warnings(action="ignore"):  # an empty cluster keeps its first pattern
-        centres, _ = kmeans2(patterns, patterns[:count], iter=5, minit="matrix")
+    centres, _ = kmeans2(patterns, patterns[:count], iter=5, minit="matrix")
     return centres / np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-6)
 
 

@@ -1,8 +1,9 @@
 """`train`: from labelled recordings to a recogniser."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from ..progress import progress_bar
 from .examples import Example, examples_of, noise_patterns
 from .labels import Entry, read_labels
 from .network import RATES_HZ, add_news, fixed_layers, pattern_net
-from .readout import Readout, fit_readout
+from .readout import Readout, fit_readout, fitting_on_threads
 from .validation import FOLDS, SPLITS, Validation, cross_validate
 from .verdict import evidence, verdict
 
@@ -66,37 +67,30 @@ def train(
         raise InputError("low_hz should be 20 or more, and high_hz at least twice that")
     ear = recogniser_ear(float(low_hz), float(high_hz))
     entries, faults = read_labels(labels)
-    with progress_bar("Listening", len(entries), progress) as report:
+    with fitting_on_threads(), ThreadPoolExecutor(thread_count(threads)) as pool:
         examples: list[Example] = []
-        for done, found in enumerate(_gather(entries, ear, seed, threads), 1):
-            if isinstance(found, str):
-                faults.append(found)
-            else:
-                examples += found
-            report(done)
-    if not (names := _names(examples)):
-        raise InputError(f"{labels}: no call could be learned. {' '.join(faults[:1])}".strip())
-    rng = np.random.default_rng(seed)
-    noise = noise_patterns(ear, _NOISES, rng)
-    with progress_bar("Cross-validating", FOLDS * SPLITS, progress) as report:
-        done = 0
-
-        def answer(taught: list[int], asked: list[int]) -> list[str]:
-            nonlocal done
-            report(done := done + 1)
-            return _answer([examples[i] for i in taught], [examples[i] for i in asked], noise, rng)
-
-        columns = zip(*((str(e.entry.path), e.label, e.entry.group) for e in examples), strict=True)
-        files, truths, groups = columns
-        validation = cross_validate(files, truths, groups, answer, seed)
-    brain = _brain(examples, _fit(examples, noise, rng), ear)
+        with progress_bar("Listening", len(entries), progress) as report:
+            for done, found in enumerate(_gather(entries, ear, seed, pool), 1):
+                if isinstance(found, str):
+                    faults.append(found)
+                else:
+                    examples += found
+                report(done)
+        if not (names := _names(examples)):
+            raise InputError(f"{labels}: no call could be learned. {' '.join(faults[:1])}".strip())
+        rng = np.random.default_rng(seed)
+        noise = noise_patterns(ear, _NOISES, rng)
+        readout = pool.submit(_fit, examples, noise, rng)
+        validation = _validate(examples, noise, seed, pool, progress)
+        brain = _brain(examples, readout.result(), ear)
     if out is not None:
         brain.save(out)
-    return TrainResult(brain, tuple(names), len(set(files)), validation, tuple(faults))
+    recordings = len({example.entry.path for example in examples})
+    return TrainResult(brain, tuple(names), recordings, validation, tuple(faults))
 
 
 def _gather(
-    entries: Sequence[Entry], ear: Ear, seed: int, threads: int | None
+    entries: Sequence[Entry], ear: Ear, seed: int, pool: Executor
 ) -> Iterable[list[Example] | str]:
     """Each recording's examples, or its fault."""
     count = sum(len(entry.labels) for entry in entries)
@@ -110,8 +104,23 @@ def _gather(
             return str(error)
 
     pattern_net(ear)  # made once, before the threads want it
-    with ThreadPoolExecutor(thread_count(threads)) as pool:
-        yield from pool.map(one, range(len(entries)))
+    return pool.map(one, range(len(entries)))
+
+
+def _validate(
+    examples: Sequence[Example], noise: np.ndarray, seed: int, pool: Executor, progress: bool
+) -> Validation | None:
+    begun = itertools.count()
+
+    def answer(taught: list[int], asked: list[int]) -> list[str]:
+        report(next(begun))
+        rng = np.random.default_rng([seed, 0, *asked])
+        return _answer([examples[i] for i in taught], [examples[i] for i in asked], noise, rng)
+
+    columns = zip(*((str(e.entry.path), e.label, e.entry.group) for e in examples), strict=True)
+    files, truths, groups = columns
+    with progress_bar("Cross-validating", FOLDS * SPLITS, progress) as report:
+        return cross_validate(files, truths, groups, answer, seed, pool.map)
 
 
 def _names(examples: Iterable[Example]) -> list[str]:

@@ -60,22 +60,29 @@ def cross_validate(
     groups: Sequence[str],
     answer: Callable[[list[int], list[int]], Sequence[str]],
     seed: int,
+    each: Callable[..., Iterator[Sequence[str]]] = map,
 ) -> Validation | None:
-    """`answer(taught, asked)` learns from some examples and names others. None if none can be."""
+    """`answer(taught, asked)` learns from some examples and names others. None if none can be.
+
+    `each` maps it over the folds.
+    """
     homes: dict[str, set[str]] = {label: set() for label in labels}
     for label, group in zip(labels, groups, strict=True):
         homes[label].add(group)
     tested = [i for i, label in enumerate(labels) if len(homes[label]) > 1]
     if not tested:
         return None
-    answers = []
-    for folds in splits(labels, groups, seed):
-        named: dict[int, str] = {}
-        for fold in range(FOLDS):
-            if asked := [i for i in tested if folds[i] == fold]:
-                taught = np.flatnonzero(folds != fold).tolist()
-                named |= zip(asked, answer(taught, asked), strict=True)
-        answers.append(tuple(named[i] for i in tested))
+    tests = [
+        (split, np.flatnonzero(folds != fold).tolist(), asked)
+        for split, folds in enumerate(splits(labels, groups, seed))
+        for fold in range(FOLDS)
+        if (asked := [i for i in tested if folds[i] == fold])
+    ]
+    numbers, taught, held_out = zip(*tests, strict=True)
+    named: list[dict[int, str]] = [{} for _ in range(SPLITS)]
+    for split, own, given in zip(numbers, held_out, each(answer, taught, held_out), strict=True):
+        named[split] |= zip(own, given, strict=True)
+    answers = [tuple(split[i] for i in tested) for split in named]
     untested = tuple(label for label, own in homes.items() if len(own) == 1)
     return Validation(
         tuple(files[i] for i in tested), tuple(labels[i] for i in tested), tuple(answers), untested

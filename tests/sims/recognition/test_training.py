@@ -83,6 +83,13 @@ def test_memory_does_not_grow_with_length(brain, field_recording):
     assert peaks[1] < 1.1 * peaks[0]
 
 
+@pytest.mark.slow
+def test_threads_do_not_change_what_is_learned(survey, trained):
+    again = train(survey / "labels.csv", threads=3)
+    assert np.array_equal(again.brain.genes, trained.brain.genes)
+    assert again.validation == trained.validation
+
+
 def test_marks_teach_two_species_from_one_recording(survey, field_recording, write, tmp_path):
     y = field_recording("gray-treefrog", 1, 20, [1, 8, 15])
     y += field_recording("spring-peeper", 2, 20, [5, 12, 18])
