@@ -33,7 +33,7 @@ def ran(threads, scenario, **options):
 
 def evolved(threads):
     with tempfile.TemporaryDirectory() as out:
-        result = evolve("forage", generations=30, seed=0, threads=threads, out=out)
+        result = evolve("forage", generations=15, seed=0, threads=threads, out=out)
     return result.summary["animal_ticks"]
 
 

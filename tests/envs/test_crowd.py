@@ -67,7 +67,10 @@ def test_distant_callers_add_up_to_masking_noise():
     assert level_db(2000) - level_db(200) == pytest.approx(10, abs=0.6)
 
 
-def test_the_result_does_not_depend_on_threads_or_on_how_it_is_advanced():
+def test_the_result_does_not_depend_on_threads_or_on_how_it_is_advanced(monkeypatch):
+    monkeypatch.setattr("loky.cpu_count", lambda: 64)
+    monkeypatch.setattr("tungara.envs.crowd._LEAST_SHARE", 50)
+
     def course(threads, chunks, worlds=1):
         movers = {"animals__females__count": 301, "animals__c__species": "critter"}
         world = crowd(500, threads, **movers, animals__c__count=37, run__worlds=worlds)
@@ -80,6 +83,7 @@ def test_the_result_does_not_depend_on_threads_or_on_how_it_is_advanced():
         )
 
     assert course(1, [500]) == course(2, [3, 400, 97]) == course(2, [500], worlds=2)
+    assert course(1, [24]) == course(7, [24])
 
 
 def test_females_in_a_crowd_reach_the_males_they_come_to():
