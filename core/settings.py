@@ -14,6 +14,16 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from .errors import InputError, suggest
 from .files import read_text
 
+PATH_MEND = "write a path with / or between single quotes"
+_SLIPS = {  # in a line that is not TOML
+    r"\\": PATH_MEND,
+    "[\u2018\u2019\u201c\u201d]": 'use straight quotes (") in place of curly ones',
+    r"=\s*-?\d+,\d": "write a decimal point, not a comma, and put a list in [brackets]",
+    r"=\s*-?[\d.]+\s*[^\W\d]": "leave out the unit, which is in the key's name",
+    r"=\s*(True|False)\b": "write true and false in lower case",
+    r"=\s*[^\W\d]": 'put text in "quotes"',
+}
+
 
 class Settings(BaseModel):
     """A table of settings. The docstring under each field is its documentation."""
@@ -56,7 +66,7 @@ def read_toml(path: str | Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1] if place else ""
-        hint = "; write a path with / or between single quotes" if "\\" in line else ""
+        hint = next((f"; {mend}" for slip, mend in _SLIPS.items() if re.search(slip, line)), "")
         raise InputError(f"{path}: not valid TOML: {error}: {line!r:.80}{hint}") from None
     except RecursionError:
         raise InputError(f"{path}: brackets are nested too deeply") from None

@@ -15,6 +15,7 @@ from tungara.envs.saving import toml_value
 from tungara.sims.cli import make_app
 
 NOTICE = "<!-- Written by make_reference.py. Edit the docstrings in the code instead. -->\n"
+ENDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 
 
 def one_line(text):
@@ -39,7 +40,12 @@ def values(field):
             return f"trait, {note.low:g} to {note.high:g}"
     if typing.get_origin(field.annotation) is typing.Literal:
         return ", ".join(map(str, typing.get_args(field.annotation)))
-    return ""
+    ends = {
+        key: getattr(note, key) for note in field.metadata for key in ENDS if hasattr(note, key)
+    }
+    if ends.keys() == {"ge", "le"}:
+        return f"{ends['ge']:g} to {ends['le']:g}"
+    return ", ".join(f"{ENDS[key]} {end:g}" for key, end in ends.items())
 
 
 def sections(kind, path, about=""):
@@ -99,6 +105,8 @@ def commands_page():
             lines.append("\n| | |\n|---|---|")
         for option in command.params:
             words = option.opts[0] if option.opts[0][0] == "-" else option.name.upper()
+            if words[0] == "-" and option.metavar:
+                words += f" {one_line(option.metavar)}"
             lines.append(f"| `{words}` | {one_line(option.help)} |")
     return "\n".join(lines) + "\n"
 

@@ -1,4 +1,4 @@
-"""What a built world shows to be in vain: unheard sounds, empty rules, moves with no body."""
+"""What a built world shows to be in vain: unheard sounds, idle rules, moves with no body."""
 
 import itertools
 from collections.abc import Iterator
@@ -18,15 +18,27 @@ _MOVES = {"speed", "turn"}
 
 def world_notes(world: World) -> list[str]:
     """The scenario's own notes too."""
-    found = _unheard_notes(world), _stillness_notes(world), _empty_reflex_notes(world)
+    found = _unheard_notes(world), _stillness_notes(world), _reflex_notes(world)
     return [*world.scenario.notes, *itertools.chain(*found), *task_notes(world)]
 
 
-def _empty_reflex_notes(world: World) -> Iterator[str]:
-    for name, group in world.scenario.animals.items():
+def _reflex_notes(world: World) -> Iterator[str]:
+    """A built-in reflex comes with its species, whether or not there is anything to react to."""
+    scenario, shipped = world.scenario, built_in(REFLEX_FOLDER, ".fll")
+    for name, group in scenario.animals.items():
+        hunted = any(g.predator and g.count for n, g in scenario.animals.items() if n != name)
+        dead = {
+            "threat": not hunted and "no other group is a predator",
+            "food": not scenario.food.patches and "food.patches is 0",
+            "ready": not group.life and "they have no life table",
+        }
         for file, reflex in zip(group.reflexes, world.casts[name].reflexes, strict=True):
+            place = f"animals.{name}.reflexes: {Path(file).name}"
             if not reflex.definition.rules:
-                yield f"animals.{name}.reflexes: {Path(file).name} has no rules, so it does nothing"
+                yield f"{place} has no rules, so it does nothing"
+            for sense in () if file in shipped else reflex.inputs:
+                if why := dead.get(sense):
+                    yield f"{place} reads {sense}, which is always 0, since {why}"
 
 
 def _stillness_notes(world: World) -> Iterator[str]:

@@ -2,20 +2,18 @@
 
 import functools
 from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
 from ..agents.species import SPECIES_FOLDER, BrainSettings, Species
-from ..agents.traits import Distribution, stated_values, trait_keys
+from ..agents.traits import Distribution, trait_keys
 from ..core.files import built_in
 from ..core.settings import read_toml
 
 if TYPE_CHECKING:
     from .scenario import Group, Scenario
 
-USUAL_TEMPERATURE_C = 26.0
 _CLASSIC_CALLERS = ("resetter", "oscillator")
 # A scenario may hold these for another use: a brain to evolve, or what a policy would sense and do.
 _KEPT_FOR_LATER = ("brain.senses", "brain.actions", "brain.hears_bands", "brain.hears_sides")
@@ -23,14 +21,13 @@ _KEPT_FOR_LATER = ("brain.senses", "brain.actions", "brain.hears_bands", "brain.
 Rule = tuple[bool, str, str]  # whether it applies, the keys or tables that it idles, and why
 
 
-def notes_on(scenario: "Scenario") -> list[str]:
+def idle_notes(scenario: "Scenario") -> list[str]:
     """They name each idle setting that differs from its default, or from a built-in species'."""
     keys_by_reason: dict[str, list[str]] = {}
     for key, why in _reasons(scenario):
         if why:
             keys_by_reason.setdefault(why, []).append(key)
-    notes = [no_effect(keys, why) for why, keys in keys_by_reason.items()]
-    return [*_temperature_notes(scenario), *notes, *_lateness_notes(scenario)]
+    return [no_effect(keys, why) for why, keys in keys_by_reason.items()]
 
 
 def no_effect(keys: list[str], why: str) -> str:
@@ -85,30 +82,6 @@ def _why(rules: list[Rule], key: str) -> str | None:
         if idle and any(f"{key}.".startswith(f"{each}.") for each in keys.split()):
             return why
     return None
-
-
-def _lateness_notes(scenario: "Scenario") -> Iterator[str]:
-    starts = {f"animals.{name}": group.start_s for name, group in scenario.animals.items()}
-    starts |= {f"speakers.{name}": each.start_s for name, each in scenario.speakers.items()}
-    times = {f"{key}.start_s": min(stated_values(start_s)) for key, start_s in starts.items()}
-    for place, change in enumerate(scenario.interventions, 1):
-        times[f"interventions[{place}].time_s"] = change.time_s
-    if late := [key for key, time_s in times.items() if time_s >= scenario.run.seconds]:
-        others = f" (and {len(late) - 1} more)" * (len(late) > 1)
-        yield (
-            f"{late[0]}{others}: {times[late[0]]:g} s never comes, since run.seconds is "
-            f"{scenario.run.seconds:g}"
-        )
-
-
-def _temperature_notes(scenario: "Scenario") -> Iterator[str]:
-    temperature_c = scenario.world.temperature_c
-    for name, group in scenario.animals.items() if temperature_c != USUAL_TEMPERATURE_C else ():
-        if not group.q10 and (group.call or group.behaviour == "net"):
-            yield (
-                f"animals.{name}: {Path(group.species).stem} has no q10, so "
-                f"{temperature_c:g} C changes the air but not the timing of its calls"
-            )
 
 
 def _world_rules(scenario: "Scenario") -> Iterator[Rule]:

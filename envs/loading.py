@@ -14,10 +14,10 @@ from ..agents.species import SPECIES_FOLDER, Sounding, Species
 from ..agents.traits import Distribution, trait_keys
 from ..core.errors import InputError, suggest
 from ..core.files import built_in, find
-from ..core.settings import read_toml, validate
+from ..core.settings import PATH_MEND, read_toml, validate
 from .fitting import check_fit, check_recogniser, refuse_recogniser
 from .idle import no_effect, why_idle
-from .mistakes import full_key, wrong_kind_of_file
+from .mistakes import full_key, misplaced_key, wrong_kind_of_file
 from .scenario import Scenario
 
 SCENARIO_FOLDER = Path(__file__).with_name("scenarios")
@@ -121,7 +121,7 @@ def read_scenario(source: str | Path | Scenario) -> Table:
         return source.model_dump(mode="json", exclude_none=True)
     path = find(source, SCENARIO_FOLDER, "scenario")
     table = read_toml(path)
-    if fault := wrong_kind_of_file(table, str(source)):
+    if fault := wrong_kind_of_file(table, str(source)) or misplaced_key(table):
         raise InputError(f"{source}: {fault}")
     return _anchored(table, path.parent)
 
@@ -165,6 +165,8 @@ def _named(table: Table, kind: str) -> dict[str, Table]:
 
 def _anchored(table: Table, folder: Path) -> Table:
     for holder, key in file_settings(table):
+        if min(holder[key]) < " ":  # TOML took a backslash and a letter for a control character
+            raise InputError(f"{holder[key]!r:.200} can't be a file's name; {PATH_MEND}")
         holder[key] = str((folder / Path(holder[key]).expanduser()).absolute())
     return table
 

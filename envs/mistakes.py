@@ -27,6 +27,21 @@ def wrong_kind_of_file(table: dict[str, Any], name: str) -> str | None:
     return None
 
 
+def misplaced_key(table: dict[str, Any]) -> str | None:
+    """Where a key belongs, if a scenario's file has it under the wrong heading."""
+    animals = table["animals"] if isinstance(table.get("animals"), dict) else {}
+    places: list[tuple[str, Any, Any]] = [("", table, Scenario)]
+    places += [(f"animals.{name}.", own, Group) for name, own in animals.items()]
+    places += [(f"{n}.", table.get(n), f.annotation) for n, f in Scenario.model_fields.items()]
+    for path, own, kind in places:
+        known = getattr(kind, "model_fields", None)
+        for key in (k for k in own if k not in known) if known and isinstance(own, dict) else ():
+            meant = full_key(path + key, []) if kind is Group else None
+            if key not in animals and (meant := meant or full_key(key, list(animals))):
+                return f"{path}{key} is misplaced; put it under [{meant.rpartition('.')[0]}]"
+    return None
+
+
 def full_key(key: str, groups: list[str]) -> str | None:
     """The dotted key that a change most likely means, if it leaves out a table."""
     first, *rest = key.split(".")

@@ -20,6 +20,7 @@ from ..audio.calls import Call
 from ..audio.ear import Ear
 from ..audio.frames import SILENT, TONE
 from ..audio.sounds import LoopedRecording, Noise, PinkNoise, Recording, Sound, Utterance
+from ..audio.weighting import WeightedNoise
 from ..core.errors import InputError
 from ..core.lanes import aligned, aligned_zeros, padded
 from .roster import Cast
@@ -35,9 +36,11 @@ def ear_of(world: WorldSettings) -> Ear:
 
 
 def noise_of(world: WorldSettings) -> Noise:
-    if world.noise_file:
-        return LoopedRecording(world.noise_file)
-    return PinkNoise(world.low_hz, world.high_hz)
+    file = world.noise_file
+    noise = LoopedRecording(file) if file else PinkNoise(world.low_hz, world.high_hz)
+    if world.noise_weighting == "Z":
+        return noise
+    return WeightedNoise(noise, world.noise_weighting, world.tick_hz)
 
 
 def repertoires(casts: Iterable[Cast]) -> tuple[list[Sound], list[np.ndarray]]:

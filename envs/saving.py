@@ -2,7 +2,7 @@
 
 import shutil
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from ..agents.traits import Distribution
 from ..core.files import write_text
 from ..core.settings import explanations
-from .idle import idle_tables
+from .idle import idle_tables, why_idle
 from .loading import Table, file_settings, load_scenario, read_scenario
 from .scenario import Scenario
 
@@ -26,6 +26,8 @@ _TEMPLATE = """\
 # now: remove the # to change it. Most numbers of an animal can also be distributions over
 # individuals: {mean = 84, sd = 2}, {low = 80, high = 88} or {each = [80, 84, 88]}.
 """
+_MORE = "# `tungara new {source} --full` also shows each animal's ears, call, body and brain.\n"
+_MAIN_TABLES = ("world", "run", "record")
 _EXAMPLES = """
 # To add a loudspeaker or a microphone:
 #[speakers.playback]
@@ -54,12 +56,22 @@ def save_scenario(scenario: Scenario, folder: Path) -> None:
     write_text(folder / SCENARIO, _FULL + tomlkit.dumps(table))
 
 
-def template(source: str | Path) -> str:
-    """A scenario with every setting that bears on it explained."""
+def template(source: str | Path, full: bool = False) -> str:
+    """A scenario with the settings that bear on it explained.
+
+    Unless `full`, the parts of an animal and of evolution that it leaves alone are left out.
+    """
     scenario = load_scenario(source)
     idle = {f"animals.{n}.{table}" for n in scenario.animals for table in idle_tables(scenario, n)}
-    lines = _table_lines(scenario, read_scenario(source), "", idle)
-    return _TEMPLATE + "\n".join(lines) + "\n" + _EXAMPLES
+
+    def is_shown(key: str, is_table: bool) -> bool:
+        if is_table:
+            return key not in idle if full else key in _MAIN_TABLES
+        return full or not (why_idle(scenario, key) or key.endswith(".description"))
+
+    lines = _table_lines(scenario, read_scenario(source), "", is_shown)
+    more = "" if full else _MORE.format(source=source)
+    return _TEMPLATE + more + "\n".join(lines) + "\n" + _EXAMPLES
 
 
 def toml_value(value: Any) -> str:
@@ -72,15 +84,18 @@ def toml_value(value: Any) -> str:
     return tomlkit.item(value).as_string()
 
 
-def _table_lines(settings: BaseModel, own: Table, path: str, idle: set[str]) -> Iterator[str]:
+def _table_lines(
+    settings: BaseModel, own: Table, path: str, is_shown: Callable[[str, bool], bool]
+) -> Iterator[str]:
     tables: list[tuple[str, BaseModel, Table]] = []
     fields = type(settings).model_fields
     order = [*(key for key in own if key in fields), *(key for key in fields if key not in own)]
     for key in order:
         value = getattr(settings, key)
-        if key not in own and (path + key in idle or value in ({}, "")):
+        is_table = isinstance(value, BaseModel) and not isinstance(value, Distribution)
+        if key not in own and (value in ({}, "") or not is_shown(path + key, is_table)):
             continue
-        if isinstance(value, BaseModel) and not isinstance(value, Distribution):
+        if is_table:
             tables.append((key, value, own.get(key, {})))
         elif isinstance(value, dict) and any(isinstance(v, BaseModel) for v in value.values()):
             given = own.get(key, {})
@@ -92,4 +107,4 @@ def _table_lines(settings: BaseModel, own: Table, path: str, idle: set[str]) -> 
             yield f"{'' if key in own else '#'}{key} = {shown}"
     for key, value, given in tables:
         yield f"\n[{path}{key}]"
-        yield from _table_lines(value, given, f"{path}{key}.", idle)
+        yield from _table_lines(value, given, f"{path}{key}.", is_shown)

@@ -13,9 +13,10 @@ from ..core.random import MAX_SEED
 from ..core.settings import Settings
 from .consistency import FORMAT, faults_in
 from .evolving import Evolve, Reward
-from .idle import USUAL_TEMPERATURE_C, notes_on
+from .idle import idle_notes
 from .interventions import MAX_INTERVENTIONS, Intervention
 from .placement import Placement, Point
+from .surprises import USUAL_TEMPERATURE_C, surprise_notes
 
 MAX_GROUPS = 64
 CROWD = 400  # animals
@@ -45,9 +46,11 @@ class WorldSettings(Settings):
     bank_m: float = Field(0.0, ge=0)
     """The width of the land around the water. It changes how bodies move, not sound."""
     noise_db: float = Field(30.0, ge=-100, le=160)
-    """The background at every ear and microphone: pink noise over the bands' range."""
+    """The background at every ear and microphone, in dB SPL: pink noise over the bands' range."""
     noise_file: str | None = Field(None, min_length=1)
     """A recording to loop at that level instead."""
+    noise_weighting: Literal["Z", "A", "C"] = "Z"
+    """How `noise_db` was measured: unweighted ("Z"), or in a meter's dB(A) or dB(C)."""
     bands: int = Field(16, ge=1, le=128)
     """How many frequency bands there are."""
     low_hz: float = Field(200.0, ge=20, le=20_000)
@@ -257,7 +260,7 @@ class Scenario(Settings):
     @property
     def notes(self) -> list[str]:
         """Settings that will do less than someone might expect."""
-        return notes_on(self)
+        return [*surprise_notes(self), *idle_notes(self)]
 
     def reached_by(self, name: str) -> tuple[str, ...]:
         """The groups and speakers that one group can choose or catch."""

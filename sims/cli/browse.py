@@ -31,13 +31,14 @@ def list_() -> None:
 
 def new(
     name: Annotated[str, typer.Argument(help="A scenario, species, reflex or hand-written brain.")],
+    full: Annotated[bool, typer.Option("--full", help="Show every setting of a scenario.")] = False,
 ) -> None:
     """Print a commented file to edit: tungara new chorus > pond.toml"""
     brains = {key: path for key, path in shipped_brains().items() if path.suffix == ".toml"}
     scenarios, others = built_in(SCENARIO_FOLDER), built_in(SPECIES_FOLDER) | brains
     others |= built_in(REFLEX_FOLDER, ".fll")
     if name in scenarios or name.endswith(".toml"):
-        text = template(name)
+        text = template(name, full)
     elif name in others:
         text = read_text(others[name])
     else:

@@ -50,6 +50,27 @@ def test_what_would_happen_after_the_end_is_noted(settings, key):
     assert not load_scenario("chorus", settings | {"run.seconds": 91}).notes
 
 
+@pytest.mark.parametrize(
+    ("name", "settings", "words"),
+    [
+        ("arena", {"world.temperature_c": 18}, "neither what speakers play"),
+        ("chorus", {"world.humidity_percent": 0.9}, "did you mean 90"),
+        ("chorus", {"world.noise_db": -18}, "not dB below full scale"),
+        ("chorus", {"world.noise_file": "road.wav"}, "set world.noise_db"),
+    ],
+)
+def test_a_setting_that_will_surprise_is_noted(name, settings, words):
+    (note,) = load_scenario(name, settings).notes
+    assert words in note
+
+
+def test_a_reflex_with_nothing_to_react_to_is_noted(tmp_path):
+    own = {"animals.females.reflexes": [shutil.copy(REFLEX_FOLDER / "flee.fll", tmp_path)]}
+    (note,) = world_notes(World(load_scenario("chorus", own)))
+    assert "flee.fll reads threat, which is always 0" in note
+    assert not world_notes(World(load_scenario("bats", own)))
+
+
 def test_a_species_file_that_forgets_its_behaviour_is_noted(write):
     toad = write("period_s = 4\ncall.notes.a = { duration_s = 1, pitch_hz = 900 }", "toad.toml")
     (note,) = load_scenario("chorus", {"animals.males.species": toad}).notes
@@ -89,7 +110,8 @@ def test_the_traits_that_are_called_idle_change_nothing(name):
 @pytest.mark.parametrize("key", ["world.noise_file", "speakers.s.file"])
 def test_a_recording_outside_the_bands_is_noted(key, tone):
     def notes(**settings):
-        return world_notes(World(load_scenario("critters", {key: tone(14_000)} | settings)))
+        settings |= {key: tone(14_000), "world.noise_db": 50}
+        return world_notes(World(load_scenario("critters", settings)))
 
     (note,) = notes()
     assert note.startswith(key.removesuffix(".file"))
@@ -99,6 +121,7 @@ def test_a_recording_outside_the_bands_is_noted(key, tone):
 def test_a_still_body_that_is_meant_to_move_is_noted(tmp_path):
     mine = shutil.copy(REFLEX_FOLDER / "flee.fll", tmp_path / "mine.fll")
     changes = {"animals.males.reflexes": [mine], "animals.females.body.gait": "still"}
+    changes["animals.bats.species"] = "bat"
     males, females = world_notes(World(load_scenario("chorus", changes)))
     assert "mine.fll can't move them" in males
     assert "the chooser can't move them" in females

@@ -86,7 +86,7 @@ def test_level_falls_6_db_for_each_doubling_of_distance(listen, tone, bands):
 
 
 @pytest.mark.parametrize("temperature_c", [5, 26])
-@pytest.mark.filterwarnings("ignore:.*no q10")
+@pytest.mark.filterwarnings("ignore:.*no q10", "ignore:world.temperature_c")
 def test_delay_is_distance_over_the_speed_of_sound(listen, tone, temperature_c):
     metres = np.array([1, 2.3, 10, 33.3, 70])
     settings = speaker("s", [1, 10], file=tone(2000, 0.05), start_s=0.1, plays=1)
@@ -158,6 +158,15 @@ def test_noise_agrees_in_its_long_run_mean(listen, tmp_path, from_file):
     heard, mixed = (power[0].mean(0) for power in listen([[10, 10]], settings, 10))
     np.testing.assert_allclose(to_db(heard), to_db(mixed), atol=0.6)
     assert to_db(heard.sum()) == pytest.approx(55, abs=0.7)
+
+
+@pytest.mark.parametrize(("hz", "more_db"), [(250, 8.6), (1000, 0), (2000, -1.2)])
+def test_noise_in_db_a_is_louder_by_the_standards_weighting(listen, tmp_path, hz, more_db):
+    soundfile.write(tmp_path / "hum.wav", np.sin(np.arange(16_000) * np.pi * hz / 8000) / 2, 16_000)
+    noise = {"world.noise_file": tmp_path / "hum.wav", "world.noise_db": 60}
+    plain, metered = (listen([[1, 1]], noise | {"world.noise_weighting": w}) for w in "ZA")
+    for unweighted, weighted in zip(plain, metered, strict=True):
+        assert steady_db(weighted) - steady_db(unweighted) == pytest.approx(more_db, abs=0.15)
 
 
 @pytest.fixture

@@ -85,11 +85,13 @@ def test_files_are_found_beside_the_file_that_names_them(write, tone, tmp_path, 
 
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_a_template_means_what_its_scenario_does(name, write):
-    assert load_scenario(write(template(name))) == load_scenario(name)
+    brief, full = template(name), template(name, full=True)
+    assert load_scenario(write(brief)) == load_scenario(write(full)) == load_scenario(name)
+    assert len(brief) < len(full)
 
 
 def test_a_templates_commented_values_are_those_in_force(write):
-    text = template("chorus").split("# To add")[0]
+    text = template("chorus", full=True).split("# To add")[0]
     lines = [line for line in text.splitlines() if not line.endswith("= ...")]
     opened = [line[1:] if line[:1] == "#" and line[1:2].isalpha() else line for line in lines]
     assert len(tomllib.loads("\n".join(opened))["world"]) > 10
@@ -146,6 +148,27 @@ def test_a_fault_gets_one_message_that_names_it(settings, message):
     ],
 )
 def test_a_file_of_the_wrong_shape_is_told_apart(write, text, message):
+    with pytest.raises(InputError, match=message):
+        load_scenario(write(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[world]\nground = \u201cgrass\u201d", "straight quotes"),
+        ("[world]\nground = grass", 'text in "quotes"'),
+        ("[world]\nexact = True", "lower case"),
+        ("[world]\nnoise_db = 41,5", "decimal point"),
+        ("[world]\nnoise_db = 60 dB", "leave out the unit"),
+        ('[world]\nnoise_file = "data\\road.wav"', "single quotes"),
+        ("[run]\nnoise_db = 60", r"run.noise_db is misplaced; put it under \[world\]"),
+        ("seconds = 60\n[world]", r"seconds is misplaced; put it under \[run\]"),
+        ("[animals.a]\nnoise_db = 60", r"put it under \[world\]"),
+        ("[animals.a]\ngait = 'hop'", r"put it under \[animals.a.body\]"),
+        ("[animals.a]\n[world]\ncount = 3", r"put it under \[animals.a\]"),
+    ],
+)
+def test_a_usual_slip_in_a_file_gets_its_mend(write, text, message):
     with pytest.raises(InputError, match=message):
         load_scenario(write(text))
 
@@ -240,7 +263,9 @@ JUNK = ["-1", "0", "nan", "1e99", '""', "[]", "[[]]", "{}", "true", "["]
 
 @given(st.sampled_from(SCENARIOS), st.data())
 def test_a_damaged_file_is_read_or_refused(scratch, name, data):
-    lines = [line for line in template(name).splitlines() if line and not line.startswith("# ")]
+    lines = [
+        line for line in template(name, True).splitlines() if line and not line.startswith("# ")
+    ]
     at = data.draw(st.integers(0, len(lines) - 1))
     lines[at] = f"{lines[at].lstrip('#').partition('=')[0]}= {data.draw(st.sampled_from(JUNK))}"
     scratch.write_text("\n".join(lines), encoding="utf-8")
