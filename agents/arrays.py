@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 from ..core.errors import InputError
 
 _FEW = 32  # values, which Python sums sooner than NumPy starts
+_NARROW = 8  # columns, which NumPy reduces sooner one by one than all at once
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
@@ -64,6 +65,13 @@ def rows(name: str, values: Any, columns: int | None = None) -> np.ndarray:
             "drop that sample or fill it in"
         )
     return table
+
+
+def ends_of(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's least and greatest value."""
+    if table.shape[1] > _NARROW:
+        return table.min(0), table.max(0)
+    return np.array([k.min() for k in table.T]), np.array([k.max() for k in table.T])
 
 
 def pairs(

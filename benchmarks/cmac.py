@@ -1,6 +1,8 @@
 """The CMAC against a vectorised NumPy tile coder with the same fields."""
 
 import numpy as np
+from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 from timing import Row, rates, show
 
 from tungara.agents import CMAC
@@ -8,7 +10,7 @@ from tungara.agents.cmac import learn_pair, locate, recall_pair
 from tungara.core.jit import entry
 from tungara.core.lanes import WIDTH, aligned_zeros
 
-ANIMALS, TICKS, DELAY, RATE = 256, 100, 3, 0.1
+ANIMALS, TICKS, DELAY, RATE, RIDGE = 256, 100, 3, 0.1, 1e-3
 
 
 class TileCoder:
@@ -96,7 +98,31 @@ def measure() -> list[Row]:
         fast, slow = rates(lambda run=ours: len(run()), lambda run=theirs: len(run()))
         work = f"CMAC, 4 inputs, 2 outputs, {cmac.n_weights} weights: {work}"
         rows.append(Row(work, "samples/s", fast, "NumPy tile coder", slow, 2))
-    return rows
+    ours, theirs = rates(
+        lambda: sum(len(cmac.predict(row)) for row in x[:1000]),
+        lambda: sum(len(peer.predict(weights, row[None])) for row in x[:1000]),
+    )
+    rows.append(
+        Row("The same, a sample at a time", "samples/s", ours, "NumPy tile coder", theirs, 2)
+    )
+    return [*rows, beside_sparse_ridge(cmac, peer, x, y)]
+
+
+def beside_sparse_ridge(cmac, peer, x, y) -> Row:
+    def by_hand():
+        cells, shares = peer.locate(x)
+        starts, size = np.arange(0, cells.size + 1, cells.shape[1]), cmac.n_weights
+        matrix = csr_array((shares.astype(float).ravel(), cells.ravel(), starts), (len(x), size))
+        normal = (matrix.T @ matrix).toarray()
+        normal += np.eye(size) * RIDGE * normal.trace() / size
+        return np.linalg.solve(normal, matrix.T @ (y - y.mean(0))) + y.mean(0)
+
+    with threadpool_limits(1):
+        np.testing.assert_allclose(cmac.fit(x, y, ridge=RIDGE).weights, by_hand(), atol=1e-2)
+        ours, theirs = rates(
+            lambda: (cmac.fit(x, y, ridge=RIDGE), len(x))[1], lambda: (by_hand(), len(x))[1]
+        )
+    return Row("The same, fitted in a batch", "samples/s", ours, "SciPy, sparse", theirs, 2)
 
 
 if __name__ == "__main__":

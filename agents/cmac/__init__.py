@@ -1,6 +1,6 @@
 """The CMAC: a sum of weights from overlapping local fields, and its design from samples."""
 
-from .kernels import Tiling, learn, learn_pair, locate, recall, recall_pair
+from .kernels import Tiling, learn_pair, locate, recall_pair
 from .model import CMAC
 
-__all__ = ["CMAC", "Tiling", "learn", "learn_pair", "locate", "recall", "recall_pair"]
+__all__ = ["CMAC", "Tiling", "learn_pair", "locate", "recall_pair"]

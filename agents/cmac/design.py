@@ -8,7 +8,8 @@ import numpy as np
 
 from ...core.errors import InputError, suggest
 from ...core.random import MAX_SEED
-from .layout import MAX_OVERLAYS, MAX_WEIGHTS, Layout, whole
+from ..arrays import whole_number
+from .layout import MAX_OVERLAYS, MAX_WEIGHTS, Layout
 from .samples import spans, varies
 from .search import Search
 from .spectrum import Spectrum, by_pilot, direct
@@ -36,9 +37,9 @@ def design(
     if estimator not in ESTIMATORS:
         raise InputError(f"unknown spectrum {estimator!r}; {suggest(str(estimator), ESTIMATORS)}")
     if overlays is not None:
-        overlays = whole("overlays", overlays, 1, MAX_OVERLAYS)
-    max_weights = whole("max_weights", max_weights, 2 * (overlays or 2), MAX_WEIGHTS)
-    rng = np.random.default_rng(whole("seed", seed, 0, MAX_SEED))
+        overlays = whole_number("overlays", overlays, 1, MAX_OVERLAYS)
+    max_weights = whole_number("max_weights", max_weights, 2 * (overlays or 2), MAX_WEIGHTS)
+    rng = np.random.default_rng(whole_number("seed", seed, 0, MAX_SEED))
     if len(x) < MIN_SAMPLES:
         raise InputError(
             f"x has shape {x.shape}: a design needs at least {MIN_SAMPLES} samples, one to a row"

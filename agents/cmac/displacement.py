@@ -66,9 +66,12 @@ class AliasCost:
 
 
 def best_displacement(
-    spectrum: Spectrum, lattice: Lattice, smoothness: int, rng: np.random.Generator
+    spectrum: Spectrum, lattice: Lattice, smoothness: int, rng: np.random.Generator, rank: int = 0
 ) -> Lattice:
-    """`lattice` with the cheapest displacement: of all if they are few, or else evolved."""
+    """`lattice` with the cheapest displacement: of all if they are few, or else evolved.
+
+    A `rank` above 0 asks for a runner-up. Evolution gives another each time anyway.
+    """
     inputs, overlays = int(np.count_nonzero(lattice.fields)), lattice.overlays
     if inputs < 2 or overlays < 2:
         return lattice._replace(displacement=(1,) * len(lattice.fields))
@@ -77,7 +80,7 @@ def best_displacement(
         # Multiplying by a number coprime to the overlays only renumbers them. So starting with 1
         # misses only those whose first number shares a factor with the overlays.
         every = np.array(list(product([1], *[range(1, overlays)] * (inputs - 1))))
-        best = every[np.argmin(cost(every))]
+        best = every[np.argsort(cost(every), kind="stable")[rank % len(every)]]
     else:
         best = evolve(cost, inputs, overlays, rng)
     displacement = np.ones(len(lattice.fields), int)

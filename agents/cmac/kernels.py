@@ -1,6 +1,6 @@
 """Looking up and learning, for one input at a time, with the overlays in the lanes.
 
-The caller owns the arrays. `weights` is float32 (tables, weights, outputs). `cells` (int32) and
+The caller owns the arrays. `weights` is float32 (tables, weights, 2). `cells` (int32) and
 `shares` (float32) are (rows, lanes); a row of zeros recalls zero and learns nothing.
 """
 
@@ -27,7 +27,7 @@ from ...core.lanes import (
 )
 from ...core.random import scramble
 
-LOW, PER_UNIT = range(2)  # the columns of Tiling.ranges
+LOW, PER_UNIT, WARP = range(3)  # the columns of Tiling.ranges
 SCALE, OFFSET, COUNT = range(3)  # the rows of Tiling.grid, for each input
 _FAINTEST = 1e-6  # keeps the shares' sum above zero where all fields end at once
 
@@ -35,12 +35,21 @@ _FAINTEST = 1e-6  # keeps the shares' sum above zero where all fields end at onc
 class Tiling(NamedTuple):
     """A CMAC's addressing. Make one with `Layout.tiling`."""
 
-    ranges: np.ndarray  # float64 (inputs, 2): the low end, and one over the span
+    ranges: np.ndarray  # float64, for each input: the low end, one over the span, and any warp
     grid: np.ndarray  # float32 (inputs, 3, lanes): fields in the span, offset in fields, cells
     starts: np.ndarray  # float32 (lanes,): each overlay's first address, or its seed for hashing
     overlays: int
     smoothness: int
     hashed_size: int  # 0 when every cell has a weight of its own
+
+
+@kernel
+def _warped(ranges: np.ndarray, axis: int, part: float) -> float:
+    gaps = ranges.shape[1] - WARP - 1
+    place = min(part, 1.0) * gaps if part > 0 else 0.0
+    gap = min(int(place), gaps - 1)
+    before, after = peek(ranges, (axis, WARP + gap)), peek(ranges, (axis, WARP + gap + 1))
+    return before + (place - gap) * (after - before)
 
 
 @kernel
@@ -58,7 +67,10 @@ def locate(
         address, height = start if size else splat(0.0), splat(1.0)
         for axis in range(grid.shape[0]):
             above = peek(x, (row, axis)) - peek(ranges, (axis, LOW))
-            along = clip(splat(above * peek(ranges, (axis, PER_UNIT))), 0.0, 1.0)
+            part = above * peek(ranges, (axis, PER_UNIT))
+            if ranges.shape[1] > WARP:
+                part = _warped(ranges, axis, part)
+            along = clip(splat(part), 0.0, 1.0)
             position = along * load(grid, (axis, SCALE, first)) + load(grid, (axis, OFFSET, first))
             count = load(grid, (axis, COUNT, first))
             cell = minimum(floor(position), count - 1.0)
@@ -78,23 +90,10 @@ def locate(
 
 
 @kernel
-def recall(
-    weights: np.ndarray, table: int, cells: np.ndarray, shares: np.ndarray, at: int, output: int
-) -> float:
-    """One output, for the input that was located in row `at`."""
-    value = np.float32(0.0)
-    for first in range(0, cells.shape[1], WIDTH):
-        for lane in range(WIDTH):
-            cell = peek(cells, (at, first + lane))
-            value += peek(shares, (at, first + lane)) * peek(weights, (table, cell, output))
-    return value  # type: ignore[return-value]
-
-
-@kernel
 def recall_pair(
     weights: np.ndarray, table: int, cells: np.ndarray, shares: np.ndarray, at: int
 ) -> tuple[float, float]:
-    """`recall` for outputs 0 and 1 in one pass. There must be at least two."""
+    """Both outputs of a table, for the input that was located in row `at`."""
     one = other = splat(0.0)
     for first in range(0, cells.shape[1], WIDTH):
         ones, others = gather_pairs(weights, table, cells, (at, first))
@@ -114,24 +113,6 @@ def _gain(shares: np.ndarray, at: int) -> np.float32:
 
 
 @kernel
-def learn(
-    weights: np.ndarray,
-    table: int,
-    cells: np.ndarray,
-    shares: np.ndarray,
-    at: int,
-    output: int,
-    step: float,
-) -> None:
-    """Move one output by `step` at the input in row `at`: NLMS, if step is rate times error."""
-    change = np.float32(step) * _gain(shares, at)
-    for first in range(0, cells.shape[1], WIDTH):
-        for lane in range(WIDTH):
-            cell, share = peek(cells, (at, first + lane)), peek(shares, (at, first + lane))
-            weights[np.uintp(table), np.uint32(cell), np.uintp(output)] += change * share
-
-
-@kernel
 def learn_pair(
     weights: np.ndarray,
     table: int,
@@ -141,7 +122,7 @@ def learn_pair(
     step: float,
     other_step: float,
 ) -> None:
-    """`learn` for outputs 0 and 1 in one pass. There must be at least two."""
+    """Move both outputs at the input in row `at`: NLMS, if a step is rate times error."""
     gain = _gain(shares, at)
     one, other = np.float32(step) * gain, np.float32(other_step) * gain
     for first in range(0, cells.shape[1], WIDTH):

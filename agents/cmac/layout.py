@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.errors import InputError
 from ...core.lanes import aligned
+from ..arrays import numbers, whole_number
 from .kernels import COUNT, OFFSET, SCALE, Tiling
 
 MAX_WEIGHTS = 2**24  # addresses are computed in float32
@@ -17,21 +17,6 @@ MAX_CELLS = 2**20  # along one axis; float32 then still places an input within i
 MAX_OVERLAYS = 1024
 MAX_INPUTS = 32
 MAX_SMOOTHNESS = 6
-
-
-def whole(name: str, value: Any, low: int, high: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise InputError(f"{name} is {value!r}: give a whole number from {low:,} to {high:,}")
-    return int(value)
-
-
-def numbers(name: str, values: Any) -> np.ndarray:
-    try:
-        if not np.iscomplexobj(values):
-            return np.asarray(values, float)
-    except (TypeError, ValueError):
-        pass
-    raise InputError(f"{name} should hold only real numbers, in rows of one length")
 
 
 class Lattice(NamedTuple):
@@ -78,6 +63,7 @@ class Layout:
     lattices: tuple[Lattice, ...]
     smoothness: int
     max_weights: int = MAX_WEIGHTS
+    warps: tuple[tuple[float, ...], ...] = ()  # where evenly spaced points of each range are moved
 
     @classmethod
     def checked(
@@ -89,6 +75,7 @@ class Layout:
         smoothness: int,
         max_weights: int | None,
         integer: bool,
+        warps: Any,
     ) -> "Layout":
         """From the arguments of `CMAC`."""
         box = checked_ranges(ranges)
@@ -104,7 +91,7 @@ class Layout:
         periods = _whole_numbers("widths", widths) if integer else None
         if overlays is None:
             overlays = 16 if periods is None else periods.max(1).tolist()
-        counts = [whole("overlays", k, 1, MAX_OVERLAYS) for k in np.ravel(overlays).tolist()]
+        counts = [whole_number("overlays", k, 1, MAX_OVERLAYS) for k in np.ravel(overlays).tolist()]
         if not {len(steps), len(counts)} <= {1, len(widths)}:
             raise InputError("give one displacement and one overlay count for each row of widths")
         lattices = tuple(
@@ -116,14 +103,15 @@ class Layout:
             )
             for i in range(len(widths))
         )
-        total = whole("overlays", sum(each.overlays for each in lattices), 1, MAX_OVERLAYS)
+        total = whole_number("overlays", sum(each.overlays for each in lattices), 1, MAX_OVERLAYS)
         layout = cls(
             tuple((low, high) for low, high in box.tolist()),
             lattices,
-            whole("smoothness", smoothness, 0, MAX_SMOOTHNESS),
+            whole_number("smoothness", smoothness, 0, MAX_SMOOTHNESS),
             MAX_WEIGHTS
             if max_weights is None
-            else whole("max_weights", max_weights, total, MAX_WEIGHTS),
+            else whole_number("max_weights", max_weights, total, MAX_WEIGHTS),
+            () if warps is None else _checked_warps(warps, len(box)),
         )
         if max_weights is None and layout.n_cells > MAX_WEIGHTS:
             raise InputError(
@@ -162,7 +150,7 @@ class Layout:
         sizes = counts.prod(1)
         hashed = sizes.sum() > self.max_weights
         return Tiling(
-            np.column_stack((low, 1 / (high - low))),
+            np.column_stack((low, 1 / (high - low), *np.transpose(self.warps))),
             grid,
             aligned(np.arange(len(sizes)) if hashed else sizes.cumsum() - sizes),
             len(sizes),
@@ -182,6 +170,14 @@ def checked_ranges(ranges: Any) -> np.ndarray:
                 "give finite ends, the lower one first"
             )
     return box
+
+
+def _checked_warps(warps: Any, inputs: int) -> tuple[tuple[float, ...], ...]:
+    rows = np.atleast_2d(numbers("warps", warps))
+    fits = rows.ndim == 2 and len(rows) == inputs and rows.size
+    if not (fits and (rows[:, [0, -1]] == (0, 1)).all() and (np.diff(rows) >= 0).all()):
+        raise InputError(f"warps should be {inputs} rows of one length, each rising from 0 to 1")
+    return tuple(map(tuple, rows.tolist()))
 
 
 def _per_input(name: str, values: Any, inputs: int) -> np.ndarray:

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.errors import InputError
-from ...core.lanes import aligned_zeros
-from .batch import RIDGES, LeastSquares, sweep
+from ..arrays import numbers, pairs, rows, whole_number
+from .batch import paired, sweep
 from .design import design
-from .layout import MAX_OVERLAYS, MAX_WEIGHTS, Lattice, Layout, largest_fit, numbers, whole
+from .layout import MAX_OVERLAYS, MAX_WEIGHTS, Lattice, Layout, largest_fit
 from .plot import plot_spectrum
-from .samples import pairs, rows, set_apart, spans, standardised, varies
+from .regression import RIDGES, best_weights
+from .samples import spans, standardised, varies
 from .spectrum import Spectrum
 
 if TYPE_CHECKING:
@@ -29,7 +30,8 @@ class CMAC:
     `j * displacement / overlays` widths; the defaults are the odd numbers and 16. Several rows of
     widths and displacements make several lattices, whose outputs add up. A field is a half-sine
     to the power `smoothness`: 0 is binary and 2 is Hann's window. Cells that outnumber
-    `max_weights` are hashed into that many.
+    `max_weights` are hashed into that many. `warps` has a row for each input, rising from 0 to 1:
+    where evenly spaced points of its range are moved to. Fields are narrower where it is steep.
     """
 
     def __init__(
@@ -42,9 +44,10 @@ class CMAC:
         smoothness: int = 1,
         max_weights: int | None = None,
         integer: bool = False,
+        warps: ArrayLike | None = None,
     ) -> None:
         self.layout = Layout.checked(
-            ranges, widths, displacement, overlays, smoothness, max_weights, integer
+            ranges, widths, displacement, overlays, smoothness, max_weights, integer, warps
         )
         self.tiling = self.layout.tiling()
         self.n_weights = self.layout.n_weights  # for each output
@@ -88,8 +91,8 @@ class CMAC:
         x = rows("x", x)
         if not len(x):
             raise InputError("x has no samples: give at least the corners of its range")
-        overlays = whole("overlays", overlays, 1, MAX_OVERLAYS)
-        budget = whole("max_weights", max_weights, overlays, MAX_WEIGHTS)
+        overlays = whole_number("overlays", overlays, 1, MAX_OVERLAYS)
+        budget = whole_number("max_weights", max_weights, overlays, MAX_WEIGHTS)
         ranges, used = spans(x), varies(x)
         (fitted,) = largest_fit([Lattice(tuple(used * 1.0), (1,) * len(used), overlays)], budget)
         levels = max(round(max(fitted.fields) * overlays), 1)
@@ -132,16 +135,15 @@ class CMAC:
         """Replace the weights by ridge least squares.
 
         `ridge` is a share of the normal matrix's mean diagonal, and pulls toward the mean of `y`.
-        By default it is chosen by the error on samples left out.
+        By default it is chosen from the samples.
         """
         if ridge is not None and not RIDGES[0] <= ridge < np.inf:
             raise InputError(f"ridge is {ridge}: give {RIDGES[0]} or more, or None to choose it")
         inputs, targets = pairs(x, y, len(self.layout.ranges))
         targets, mean, scale = standardised(targets)
-        problem = LeastSquares(self.tiling, self.n_weights, inputs, targets, set_apart(inputs))
-        weights = problem.weights(ridge or problem.best_ridge(self._ridge))
+        weights = best_weights(self.layout, inputs, targets, self._ridge, ridge)
         self._start(mean, scale, flat=np.ndim(y) < 2)
-        self._table[0], self._outputs = weights, len(mean)
+        self._tables, self._outputs = paired(weights), len(mean)
         return self
 
     def partial_fit(self, x: ArrayLike, y: ArrayLike, *, rate: float = 0.5) -> Self:
@@ -152,19 +154,20 @@ class CMAC:
         if self._outputs is None:
             self._outputs = targets.shape[1]
             self._start(np.zeros(self._outputs), np.ones(self._outputs), flat=np.ndim(y) < 2)
-        sweep(self.tiling, self._table, inputs, (targets - self._mean) / self._scale, float(rate))
+        sweep(self.tiling, self._tables, self._units, inputs, targets, float(rate))
         return self
 
     def predict(self, x: ArrayLike) -> np.ndarray:
         """(samples, outputs), or (samples,) if `y` was 1-D."""
         inputs = rows("x", x, len(self.layout.ranges))
-        outputs = sweep(self.tiling, self._table, inputs, inputs, 0.0) * self._scale + self._mean
+        outputs = sweep(self.tiling, self._tables, self._units, inputs, inputs, 0.0)
         return outputs[:, 0] if self._flat else outputs
 
     @property
     def weights(self) -> np.ndarray:
         """A copy, (weights, outputs), in the units of `y`."""
-        return self._table[0] * self._scale + self._mean
+        mean, scale = self._units
+        return np.hstack(list(self._tables))[:, : len(mean)] * scale + mean
 
     def plot_spectrum(self) -> "Figure":
         """A matplotlib figure of the target's spectrum and its replicas."""
@@ -176,9 +179,9 @@ class CMAC:
         return f"CMAC({', '.join(f'{key}={value}' for key, value in self.recipe.items())})"
 
     def _start(self, mean: np.ndarray, scale: np.ndarray, flat: bool) -> None:
-        """Output `mean` everywhere. The float32 table holds departures from it, in `scale`s."""
-        self._mean, self._scale, self._flat = mean, scale, flat and len(mean) == 1
-        self._table = aligned_zeros((1, self.n_weights, len(mean)))
+        """Output `mean` everywhere. The float32 tables hold departures from it, in `scale`s."""
+        self._units, self._flat = np.array([mean, scale]), flat and len(mean) == 1
+        self._tables = paired(np.zeros((self.n_weights, len(mean)), np.float32))
 
 
 def _recipe(layout: Layout) -> dict[str, Any]:
@@ -192,6 +195,8 @@ def _recipe(layout: Layout) -> dict[str, Any]:
     recipe["smoothness"] = layout.smoothness
     if layout.n_cells > layout.max_weights:
         recipe["max_weights"] = layout.max_weights
+    if layout.warps:
+        recipe["warps"] = [list(warp) for warp in layout.warps]
     if layout.lattices[0].periods:
         recipe["integer"] = True
     return recipe

@@ -1,58 +1,26 @@
-"""Users' arrays of inputs and targets, checked once."""
-
-from typing import Any
+"""The ranges, scales and spacing of samples."""
 
 import numpy as np
 
-from ...core.errors import InputError
-from .layout import checked_ranges, numbers
+from ..arrays import ends_of
+from .layout import checked_ranges
 
 _STRETCHES = 32
+_ENOUGH = 20_000  # samples, to tell that a column has no levels
 _DECIMALS = 6  # of the range: closer values are one level of a grid
-
-
-def rows(name: str, values: Any, columns: int | None = None) -> np.ndarray:
-    """Finite float64 (samples, columns). A 1-D array is one column, or else one sample."""
-    table = numbers(name, values)
-    shape = table.shape
-    if table.ndim < 2:
-        table = table.reshape((-1, 1) if columns in (None, 1) else (1, -1))
-    if table.ndim != 2 or not table.shape[1] or columns not in (None, table.shape[1]):
-        raise InputError(f"{name} has shape {shape}: give (samples, {columns or 'columns'})")
-    if not np.isfinite(table).all():
-        row, column = np.argwhere(~np.isfinite(table))[0]
-        raise InputError(
-            f"{name} is {table[row, column]} in row {row}, column {column}: "
-            "drop that sample or fill it in"
-        )
-    return np.require(table, requirements=("C", "W"))
-
-
-def pairs(
-    x: Any, y: Any, inputs: int | None = None, outputs: int | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Inputs and their targets, with at least one row."""
-    x, targets = rows("x", x, inputs), rows("y", y, outputs)
-    if len(x) == 1 and np.ndim(y) == 1 and outputs is None:
-        targets = targets.reshape(1, -1)
-    if len(x) != len(targets) or not len(x):
-        raise InputError(
-            f"x has {len(x)} samples and y has {len(targets)}: "
-            "give one row of each for every sample, and at least one"
-        )
-    return x, targets
 
 
 def spans(x: np.ndarray) -> np.ndarray:
     """(inputs, 2): each column's range. A constant column gets one around its value."""
-    low, high = x.min(0), x.max(0)
+    low, high = ends_of(x)
     room = np.where(varies(x), 0, np.maximum(np.abs(low), 1) / 2)
     return checked_ranges(np.column_stack((low - room, high + room)))
 
 
 def varies(x: np.ndarray) -> np.ndarray:
     """For each column, whether it changes by more than rounding."""
-    return np.ptp(x, axis=0) > 4 * np.spacing(np.abs(x).max(0))
+    low, high = ends_of(x)
+    return high - low > 4 * np.spacing(np.maximum(-low, high))
 
 
 def standardised(y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -69,20 +37,23 @@ def gaps(u: np.ndarray) -> np.ndarray:
 
 
 def set_apart(x: np.ndarray) -> np.ndarray:
-    """Rows to leave out together, where leaving out one at a time says nothing about the gaps.
+    """Rows to leave out together, where a good fit to every sample says nothing about the gaps.
 
     On a grid these are whole levels, and along a trajectory whole stretches. Scattered samples
     need none.
     """
     apart = np.zeros(len(x), bool)
-    u = (x - x.min(0))[:, varies(x)] / np.ptp(x, axis=0)[varies(x)]
+    (low, high), varying = ends_of(x), varies(x)
+    u = (x[:, varying] - low[varying]) / (high - low)[varying]
     on_grid = False
     for column in u.T:
+        if len(np.unique(column[:_ENOUGH].round(_DECIMALS))) > 0.9 * _ENOUGH:
+            continue
         levels, level = np.unique(column.round(_DECIMALS), return_inverse=True)
         if 4 <= len(levels) <= len(x) / 2:
             period = min(len(levels), 4 * u.shape[1] + 1)
             apart |= (level % period == period // 2) & (level < len(levels) - 1)
             on_grid = True
-    if u.shape[1] > 1 and not on_grid and (np.abs(np.diff(u, axis=0)).mean(0) < u.std(0) / 2).all():
+    if u.shape[1] > 1 and not on_grid and all(np.abs(np.diff(k)).mean() < k.std() / 2 for k in u.T):
         apart = np.arange(len(x)) * _STRETCHES // len(x) % 4 == 1
     return apart & (apart.mean() <= 0.75)

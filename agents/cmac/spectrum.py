@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .batch import LeastSquares, sweep
 from .layout import Lattice, Layout, largest_fit
-from .samples import gaps, set_apart
+from .regression import best_weights, predicted
+from .samples import gaps
 
 _LINES = 32
 _PILOT_OVERLAYS, _PILOT_WEIGHTS = 16, 1500
@@ -77,10 +77,8 @@ def by_pilot(u: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Spectrum
     cubic = Lattice((1.0,) * inputs, tuple(range(1, 2 * inputs, 2)), _PILOT_OVERLAYS)
     budget = min(max(len(u) // 4, 4 * _PILOT_OVERLAYS), _PILOT_WEIGHTS)
     pilot = Layout(((0.0, 1.0),) * inputs, largest_fit([cubic], budget), smoothness=1)
-    problem = LeastSquares(pilot.tiling(), pilot.n_weights, u, y, set_apart(u))
-    weights = problem.weights(problem.best_ridge()).astype(np.float32, order="C")
     even = rng.random((_MOST_SAMPLES, inputs))
-    return direct(even, sweep(pilot.tiling(), weights[None], even, even, 0.0), rng)
+    return direct(even, predicted(pilot, best_weights(pilot, u, y), even), rng)
 
 
 def _peak(

@@ -18,6 +18,11 @@ def proportions(spectrum: Spectrum, axes: np.ndarray) -> np.ndarray:
     return np.where(axes, np.maximum(spectrum.within(axes).bandwidths(), _SLOWEST), 0.0)
 
 
+def covered(terms: np.ndarray) -> np.ndarray:
+    """For distinct rows of booleans, whether another row has all that each one has."""
+    return (terms[:, None] <= terms[None]).all(2).sum(1) > 1
+
+
 def structures(spectrum: Spectrum, varying: np.ndarray) -> list[np.ndarray]:
     """Ways to share the inputs among lattices, each as booleans (lattices, inputs).
 
@@ -34,8 +39,7 @@ def structures(spectrum: Spectrum, varying: np.ndarray) -> list[np.ndarray]:
     for least in (0.0, _FAINT, 0.02):
         kept = terms[power >= min(least, power[0])]
         used = kept.any(0)
-        covered = np.count_nonzero((kept[:, None] <= kept[None]).all(2), axis=1) > 1
-        options += [np.atleast_2d(used), kept[np.logical_not(covered)], kept]
+        options += [np.atleast_2d(used), kept[~covered(kept)], kept]
     options.append(np.eye(len(varying), dtype=bool)[terms.any(0)])
     options = [np.unique(option, axis=0) for option in options]
     return list({option.tobytes(): option for option in options}.values())

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tungara.agents import CMAC
-from tungara.agents.cmac import learn, learn_pair, locate, recall, recall_pair
-from tungara.agents.cmac.batch import DENSE_LIMIT, LeastSquares, locate_all
+from tungara.agents.cmac import learn_pair, locate, recall_pair
+from tungara.agents.cmac.batch import locate_all
+from tungara.agents.cmac.regression import DENSE_LIMIT, Exact
 from tungara.core.errors import InputError
 
 UNIT = [(0, 1), (0, 1)]
@@ -70,13 +71,25 @@ def test_albus_gets_as_many_levels_as_the_budget_allows(inputs, budget, size, le
     assert (cmac.recipe["displacement"], cmac.recipe["smoothness"]) == ([1] * inputs, 0)
 
 
-@given(st.lists(st.floats(), min_size=3, max_size=3), st.sampled_from([None, 23, 100]))
-def test_any_input_at_all_stays_inside_the_table(x, max_weights):
-    cmac = CMAC([(-1, 1)] * 3, [0.5, 1 / 3, np.inf], overlays=20, max_weights=max_weights)
+@given(
+    st.lists(st.floats(), min_size=3, max_size=3), st.sampled_from([None, 23, 100]), st.booleans()
+)
+def test_any_input_at_all_stays_inside_the_table(x, max_weights, warped):
+    options = {"max_weights": max_weights, "warps": [[0, 0.9, 1]] * 3 if warped else None}
+    cmac = CMAC([(-1, 1)] * 3, [0.5, 1 / 3, np.inf], overlays=20, **options)
     cells, shares = locate_all(cmac.tiling, np.array([x]))
     assert 0 <= cells.min() <= cells.max() < cmac.n_weights
     assert shares.min() >= 0
     assert shares.sum() == pytest.approx(1, abs=1e-5)
+
+
+def test_a_warp_moves_the_inputs_before_they_are_looked_up():
+    x, warps = 3 * waves(50)[0] - 0.5, [[0, 0.7, 0.9, 1], [0, 0, 0.2, 1]]
+    moved = [np.interp(k, np.linspace(0, 2, 4), warp) for k, warp in zip(x.T, warps, strict=True)]
+    expected = features(CMAC(UNIT, 0.3), np.transpose(moved))
+    np.testing.assert_allclose(
+        features(CMAC([(0, 2)] * 2, 0.6, warps=warps), x), expected, atol=1e-5
+    )
 
 
 def test_online_learning_is_nlms_however_the_samples_are_batched():
@@ -88,19 +101,32 @@ def test_online_learning_is_nlms_however_the_samples_are_batched():
     np.testing.assert_allclose(cmac.weights[:, 0], weights, atol=1e-5)
 
 
-def test_batch_learning_is_ridge_regression_and_knows_its_left_out_error():
+def test_batch_learning_is_ridge_regression_and_knows_its_evidence():
     x, y = waves(60)
     cmac = CMAC(UNIT, 0.7, max_weights=50).fit(x, y, ridge=0.01)
     a, y = features(cmac, x), y - y.mean()
-    normal = a.T @ a + 0.01 * np.sum(locate_all(cmac.tiling, x)[1] ** 2) / 50 * np.eye(50)
-    weights = np.linalg.solve(normal, a.T @ y)
+    penalty = 0.01 * np.sum(a**2) / 50
+    weights = np.linalg.solve(a.T @ a + penalty * np.eye(50), a.T @ y)
     np.testing.assert_allclose(cmac.weights[:, 0] - waves(60)[1].mean(), weights, atol=1e-4)
-    misses = [
-        target - row @ np.linalg.solve(normal - np.outer(row, row), a.T @ y - row * target)
-        for row, target in zip(a, y, strict=True)
-    ]
-    problem = LeastSquares(cmac.tiling, 50, x, y[:, None], np.zeros(60, bool))
-    assert problem.judge(0.01).error == pytest.approx(np.mean(np.square(misses)), rel=1e-4)
+    covariance = np.eye(60) + a @ a.T / penalty
+    residuals, spare = np.linalg.solve(covariance, y), np.trace(np.linalg.inv(covariance))
+    verdict = Exact(cmac.layout, x, y[:, None]).judge(0.01)
+    assert verdict.error == pytest.approx(
+        y @ residuals / 60 * np.linalg.det(covariance) ** (1 / 60)
+    )
+    assert verdict.left_out == pytest.approx(60 * residuals @ residuals / spare**2)
+
+
+@pytest.mark.parametrize("outputs", [2, 3])
+def test_each_of_several_outputs_learns_as_it_would_alone(outputs):
+    x, y = waves(5000)  # more than one chunk
+    y = y[:, None] ** np.arange(1, outputs + 1)
+    for learned in (lambda c, y: c.fit(x, y, ridge=1e-3), lambda c, y: c.partial_fit(x, y)):
+        together = learned(CMAC(UNIT, 0.3), y)
+        alone = [learned(CMAC(UNIT, 0.3), column) for column in y.T]
+        np.testing.assert_allclose(together.predict(x).T, [c.predict(x) for c in alone], atol=1e-5)
+        np.testing.assert_allclose(together.weights.T, [c.weights[:, 0] for c in alone], atol=1e-5)
+        assert np.std(together.predict(x) - y) < 0.02
 
 
 def test_hashing_fits_ten_inputs_along_a_path_into_a_small_table():
@@ -118,25 +144,21 @@ def test_hashing_spreads_cells_over_the_table():
     assert 0.3 * loads.mean() < loads.min() < loads.max() < 2 * loads.mean()
 
 
-def test_each_animal_learns_late_in_its_own_table_by_either_kernel():
+def test_each_animal_learns_late_in_its_own_table():
     @numba.njit
-    def work(tiling, x, singly, paired, cells, shares):
+    def work(tiling, x, tables, cells, shares):
         for row in range(2):
             locate(tiling, x, row, cells, shares, row)
         for at in (2, 0):  # the third row has never been written
-            learn_pair(paired, 1, cells, shares, at, 0.5, -2.0)
-            for output, step in enumerate((0.5, -2.0)):
-                learn(singly, 1, cells, shares, at, output, step)
-        found = [recall(singly, 1, cells, shares, 0, output) for output in range(2)]
-        return found, recall_pair(paired, 1, cells, shares, 0)
+            learn_pair(tables, 1, cells, shares, at, 0.5, -2.0)
+        return [recall_pair(tables, 1, cells, shares, at) for at in range(2)]
 
     cmac = CMAC(UNIT, 0.3, overlays=20)
-    singly, paired = np.zeros((2, 3, cmac.n_weights, 2), np.float32)
+    tables = np.zeros((3, cmac.n_weights, 2), np.float32)
     ring = np.zeros((3, 32), np.int32), np.zeros((3, 32), np.float32)
-    found = work(cmac.tiling, np.float32([[0.1, 0.2], [0.9, 0.9]]), singly, paired, *ring)
-    np.testing.assert_allclose(found, [[0.5, -2]] * 2, rtol=1e-5)
-    np.testing.assert_allclose(singly, paired, atol=1e-6)
-    assert not paired[[0, 2]].any()
+    found = work(cmac.tiling, np.float32([[0.1, 0.2], [0.9, 0.9]]), tables, *ring)
+    np.testing.assert_allclose(found, [[0.5, -2], [0, 0]], rtol=1e-5)
+    assert not tables[[0, 2]].any()
 
 
 @pytest.mark.parametrize(
@@ -144,6 +166,7 @@ def test_each_animal_learns_late_in_its_own_table_by_either_kernel():
     [
         CMAC(UNIT, [[0.3, np.inf], [0.7, 0.6]], [[1, 1], [1, 5]], [4, 13], smoothness=2),
         CMAC(UNIT, 0.1, max_weights=200),
+        CMAC(UNIT, 0.3, warps=[[0, 0.8, 1], [0, 0.1, 1]]),
         CMAC.integer([2, 49], [2, 5], smoothness=1),
     ],
 )
@@ -173,6 +196,8 @@ def test_outputs_keep_their_shape_and_their_units():
         (lambda: CMAC(UNIT, [1, np.nan]), "above zero"),
         (lambda: CMAC(UNIT, 1, [1, 0.5]), "whole numbers"),
         (lambda: CMAC(UNIT, 1, overlays=10**9), "overlays"),
+        (lambda: CMAC(UNIT, 1, warps=[[0, 1]]), "2 rows"),
+        (lambda: CMAC(UNIT, 1, warps=[[0, 2, 1]] * 2), "rising from 0 to 1"),
         (lambda: CMAC(UNIT, 1e-4), "max_weights to hash"),
         (lambda: CMAC.albus([[0], [1]], 5), "max_weights is 5"),
         (lambda: CMAC.integer([8, 2.5], 2), "levels"),

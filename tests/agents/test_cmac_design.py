@@ -5,6 +5,7 @@ import pytest
 from numpy import cos, exp, pi, sin, tanh
 
 from tungara.agents import CMAC
+from tungara.agents.cmac import search
 from tungara.agents.cmac.displacement import AliasCost, evolve, replicas, survives
 from tungara.agents.cmac.layout import Lattice
 from tungara.agents.cmac.spectrum import Spectrum, by_pilot, direct
@@ -91,10 +92,17 @@ def trajectory(count, inputs, rng):
     return (path - path.min(0)) / np.ptp(path, axis=0)
 
 
+def cases(names, seeds, quick):
+    """All but seed 0 of the `quick` ones are slow."""
+    return [
+        pytest.param(name, seed, marks=[pytest.mark.slow] * (seed > 0 or name not in quick))
+        for name, seed in product(names, range(seeds))
+    ]
+
+
 @pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(s, marks=pytest.mark.slow) for s in range(1, 5))]
+    ("name", "seed"), cases(FUNCTIONS, 5, ["Franke", "anisotropic 2", "ridge", "additive", "arm"])
 )
-@pytest.mark.parametrize("name", FUNCTIONS)
 def test_the_design_beats_albus_on_standard_functions(name, seed):
     rng, function = np.random.default_rng(seed), FUNCTIONS[name]
     online, batch = against_albus(function, rng.random((8000, function.__code__.co_argcount)), rng)
@@ -109,6 +117,31 @@ def test_the_design_beats_albus_on_random_functions(family, inputs, seed):
     function = random_function(family, inputs, rng)
     batch = against_albus(function, rng.random((8000, inputs)), rng)[1]
     assert batch <= (0.08 if family == "anisotropic" else 0.30)
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(s, marks=pytest.mark.slow) for s in (1, 2))])
+def test_the_design_narrows_its_fields_around_a_peak(seed):
+    def runge(*columns):
+        return 1 / (1 + 100 * ((np.array(columns) - 0.5) ** 2).sum(0))
+
+    rng = np.random.default_rng(seed)
+    assert against_albus(runge, rng.random((8000, 3)), rng)[1] <= 0.10
+
+
+def test_few_samples_are_not_spent_on_fields_that_only_suit_online_learning():
+    grid = np.indices((14, 14)).reshape(2, -1).T / 13
+    ratios = against_albus(lambda x, y: sin(17 * x) + cos(15 * y), grid, np.random.default_rng(0))
+    assert ratios[1] <= 0.15
+
+
+def test_a_budget_beyond_the_normal_equations_is_used_where_it_helps(monkeypatch):
+    monkeypatch.setattr(search, "_FIRST_BUDGET", 60)
+    monkeypatch.setattr(search, "DENSE_LIMIT", 100)
+    x = np.random.default_rng(0).random((2000, 2))
+    y = sin(20 * x[:, 0] * x[:, 1])
+    small, large = (CMAC.design(x, y, budget).fit(x, y) for budget in (100, 400))
+    assert 100 < large.n_weights <= 400
+    assert rmse(large, x, y) < 0.5 * rmse(small, x, y)
 
 
 def test_a_design_from_a_grid_is_right_between_its_levels():
