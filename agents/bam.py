@@ -1,6 +1,7 @@
 """A bidirectional associative memory of two or more layers, on arrays."""
 
-from itertools import combinations, permutations
+from collections.abc import Callable
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -8,20 +9,11 @@ from numpy.typing import ArrayLike
 
 from ..core.errors import InputError, suggest
 from ..core.jit import entry
-from .bam_kernels import (
-    MARGIN_STEP,
-    backward_input,
-    forward_input,
-    key_overlap,
-    match,
-    reinforce_pair,
-    store_pair,
-    value_overlap,
-)
+from .arrays import numbers
+from .bam_kernels import match
+from .bam_rules import RULES, familiarity
 
-RULES = ("margin", "kosko", "multiple", "pseudo-inverse")
 MAX_WEIGHTS = 10**8
-_ROUNDS = {"margin": 200, "multiple": 100}
 _SWEEPS = 100  # only the pseudo-inverse can cycle
 
 
@@ -43,8 +35,7 @@ class BAM:
         self._stored: list[np.ndarray] = []
         self._binary: list[bool] = []
         self._repeats = np.zeros(0)
-        # For layers i < j, (2, n, p): the weights forward, then backward. Most rules have one.
-        self._links: dict[tuple[int, int], np.ndarray] = {}
+        self._links: dict[tuple[int, int], np.ndarray] = {}  # for layers i < j
 
     def fit(self, *layers: ArrayLike, repeats: ArrayLike = 1) -> Self:
         """Forget everything, and store row m of every layer together, `repeats[m]` times."""
@@ -58,7 +49,7 @@ class BAM:
         given = [rows for rows in self._checked(layers) if rows is not None]
         if sum(a.shape[1] * b.shape[1] for a, b in combinations(given, 2)) > MAX_WEIGHTS:
             raise InputError(f"these layers need more than the limit of {MAX_WEIGHTS:,} weights")
-        amounts = _numbers("repeats", repeats).ravel()
+        amounts = numbers("repeats", repeats).ravel()
         if len(amounts) not in (1, len(given[0])) or not ((amounts > 0) & (amounts < 1e9)).all():
             raise InputError("repeats should be one positive number, or one for each pattern")
         stored = self._stored or [rows[:0] for rows in given]
@@ -71,7 +62,8 @@ class BAM:
         self._repeats = np.append(self._repeats, np.broadcast_to(amounts, len(given[0])))
         signs = self._signs(*stored)
         self._links = {
-            (i, j): self._train(signs[i], signs[j]) for i, j in combinations(range(len(signs)), 2)
+            (i, j): RULES[self.rule](signs[i], signs[j], self._repeats)
+            for i, j in combinations(range(len(signs)), 2)
         }
         return self
 
@@ -82,17 +74,22 @@ class BAM:
         """
         states = self._signs(*cues)
         order = sorted(range(len(cues)), key=lambda layer: cues[layer] is not None)
+        moving, own = np.arange(len(states[0])), states
         for _ in range(_SWEEPS):
-            moved = False
+            before, own = own, list(own)
             for layer in order:
-                drive = self._drive(states, layer)
-                settled = np.where(drive == 0, states[layer], np.sign(drive)).astype(np.float32)
-                moved |= bool((settled != states[layer]).any())
-                states[layer] = settled
-            if not moved:
+                own[layer] = np.sign(self._drive(own, layer))
+                np.copyto(own[layer], before[layer], where=own[layer] == 0)
+            moved = np.logical_or.reduce(
+                [(a != b).any(1) for a, b in zip(own, before, strict=True)]
+            )
+            if not moved.any():
                 break
+            moving, own = moving[moved], [rows[moved] for rows in own]
+            for state, rows in zip(states, own, strict=True):
+                state[moving] = rows
         patterns = [
-            np.where(state > 0, 1, 0 if binary else -1)
+            (state > 0).astype(int) if binary else 2 * (state > 0) - 1
             for state, binary in zip(states, self._binary, strict=True)
         ]
         return tuple(rows[0] if _single(cues) else rows for rows in patterns)
@@ -108,16 +105,18 @@ class BAM:
     def energy(self, *layers: ArrayLike) -> np.ndarray:
         """-aWb, summed over pairs of layers. Only with the pseudo-inverse can recall raise it."""
         states = self._signs(*layers)
-        energy = -sum((self._drive(states, i) * states[i]).sum(1) for i in range(len(states))) / 2
+        energy = (
+            -sum((self._drive(states, i) * states[i]).sum(1, float) for i in range(len(states))) / 2
+        )
         return np.asarray(energy)[0 if _single(layers) else slice(None)]
 
     def match(self, *layers: ArrayLike) -> np.ndarray:
         """aWb/(np), for the worst pair of layers: about 1 if stored, and about 0 if unrelated."""
-        return self._score(layers, agreement=False)
+        return self._score(layers, _match)
 
     def familiarity(self, *layers: ArrayLike) -> np.ndarray:
         """The worst overlap between a layer and what another recalls of it: 1 if stable."""
-        return self._score(layers, agreement=True)
+        return self._score(layers, familiarity)
 
     @property
     def weights(self) -> np.ndarray:
@@ -125,37 +124,17 @@ class BAM:
         self._need_patterns()
         return self._links[0, 1][0].copy()
 
-    def _train(self, keys: np.ndarray, values: np.ndarray) -> np.ndarray:
-        if self.rule == "pseudo-inverse":
-            a, b = keys.astype(float), values.astype(float)
-            # Scaled so that a stored pair's input is as large as under the other rules.
-            forward = np.linalg.pinv(a, rtol=1e-10) @ b * a.shape[1]
-            backward = np.linalg.pinv(b, rtol=1e-10) @ a * b.shape[1]
-            return np.array([forward, backward.T], np.float32, order="C")
-        weights = np.zeros((1, keys.shape[1], values.shape[1]), np.float32)
-        _store(weights, keys, values, self._repeats)
-        for _ in range(_ROUNDS.get(self.rule, 0)):
-            if self.rule == "margin":
-                weak = _reinforce(weights, keys, values)
-            else:
-                unstable = _scores(weights, keys, values, True) < 1
-                _store(weights, keys, values, MARGIN_STEP * unstable)
-                weak = int(unstable.sum())
-            if not weak:
-                break
-        return weights
-
     def _drive(self, states: list[np.ndarray], layer: int) -> np.ndarray:
-        drive = np.zeros(states[layer].shape)
-        for source, target in permutations(range(len(states)), 2):
-            if target == layer:
-                link = self._links[min(source, layer), max(source, layer)]
-                _send(link, states[source], drive, source < layer)
-        return drive
+        inputs = [
+            states[i] @ link[0] if j == layer else states[j] @ link[-1].T
+            for (i, j), link in self._links.items()
+            if layer in (i, j)
+        ]
+        return sum(inputs[1:], inputs[0])
 
-    def _score(self, layers: tuple[ArrayLike, ...], agreement: bool) -> np.ndarray:
+    def _score(self, layers: tuple[ArrayLike, ...], score: Callable[..., np.ndarray]) -> np.ndarray:
         states = self._signs(*layers)
-        scores = [_scores(w, states[i], states[j], agreement) for (i, j), w in self._links.items()]
+        scores = [score(link, states[i], states[j]) for (i, j), link in self._links.items()]
         return np.min(scores, 0)[0 if _single(layers) else slice(None)]
 
     def _need_patterns(self) -> None:
@@ -194,21 +173,13 @@ class BAM:
         return given
 
 
-def _numbers(name: str, values: ArrayLike) -> np.ndarray:
-    try:
-        return np.asarray(values, float)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} should hold only numbers, in rows of one length") from None
-
-
 def _patterns(layer: int, values: ArrayLike) -> np.ndarray:
-    rows = _numbers(f"layer {layer}", values)
+    rows = numbers(f"layer {layer}", values, np.float32)
     if rows.ndim not in (1, 2) or not rows.size:
         raise InputError(f"layer {layer} has shape {rows.shape}: give (patterns, units)")
-    strays = rows[~np.isin(rows, (-1, 0, 1))]
-    if len(strays):
-        raise InputError(f"layer {layer} holds {strays[0]:g}: use 0/1 or -1/+1")
-    return np.atleast_2d(rows).astype(np.int8)
+    if (strays := rows != np.sign(rows)).any():
+        raise InputError(f"layer {layer} holds {rows[strays][0]:g}: use 0/1 or -1/+1")
+    return rows if rows.ndim == 2 else rows[None]
 
 
 def _single(layers: tuple[ArrayLike | None, ...]) -> bool:
@@ -216,36 +187,8 @@ def _single(layers: tuple[ArrayLike | None, ...]) -> bool:
 
 
 @entry
-def _store(weights: np.ndarray, keys: np.ndarray, values: np.ndarray, amounts: np.ndarray) -> None:
-    for row in range(len(keys)):
-        store_pair(weights, 0, keys, values, row, amounts[row])
-
-
-@entry
-def _reinforce(weights: np.ndarray, keys: np.ndarray, values: np.ndarray) -> int:
-    weak = 0
-    for row in range(len(keys)):
-        weak += reinforce_pair(weights, 0, keys, values, row)
-    return weak
-
-
-@entry
-def _send(link: np.ndarray, patterns: np.ndarray, drive: np.ndarray, forward: bool) -> None:
-    for row in range(len(drive)):
-        for unit in range(drive.shape[1]):
-            if forward:
-                drive[row, unit] += forward_input(link, 0, patterns, row, unit)
-            else:
-                drive[row, unit] += backward_input(link, len(link) - 1, patterns, row, unit)
-
-
-@entry
-def _scores(link: np.ndarray, keys: np.ndarray, values: np.ndarray, agreement: bool) -> np.ndarray:
+def _match(link: np.ndarray, keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     scores = np.empty(len(keys))
     for row in range(len(keys)):
-        if agreement:
-            forward = value_overlap(link, 0, keys, values, row)
-            scores[row] = min(forward, key_overlap(link, len(link) - 1, keys, values, row))
-        else:
-            scores[row] = match(link, 0, keys, values, row)
+        scores[row] = match(link, 0, keys, values, row)
     return scores

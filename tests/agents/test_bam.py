@@ -110,26 +110,35 @@ def test_any_one_of_three_layers_recalls_the_others_in_their_own_coding(rule):
 
 def test_each_owner_learns_online_in_his_own_matrix_as_the_class_does():
     @numba.njit
-    def work(weights, keys, values, heard, places):
+    def work(weights, keys, values):
         for row in range(len(keys)):
             bam_kernels.store_pair(weights, 1, keys, values, row, 1.0)
-        weak = 1
-        while weak:
-            weak = 0
-            for row in range(len(keys)):
-                weak += bam_kernels.reinforce_pair(weights, 1, keys, values, row)
-        changed = bam_kernels.recall_value(weights, 1, heard, places, 0)
-        scores = [bam_kernels.familiarity(weights, owner, heard, places, 0) for owner in range(2)]
-        return changed, scores, bam_kernels.recall_key(weights, 1, heard, places, 0)
+        return [bam_kernels.match(weights, owner, keys, values, 0) for owner in range(2)]
 
-    rng = np.random.default_rng(0)
-    keys, values = (np.float32(rows) for rows in patterns(rng, 5, 40, 20))
-    weights = np.zeros((3, 40, 20), np.float32)
-    heard, places = flipped(rng, keys[:1], 0.1), np.zeros((1, 20), np.float32)
-    assert work(weights, keys, values, heard, places) == (20, [0, 0.8], 4)
-    assert (np.hstack((heard, places)) == np.hstack((keys, values))[0]).all()
-    assert (weights[1] == BAM().fit(keys, values).weights).all()
+    keys, values = (np.float32(rows) for rows in patterns(np.random.default_rng(0), 5, 40, 20))
+    weights, memory = np.zeros((3, 40, 20), np.float32), BAM("kosko").fit(keys, values)
+    assert work(weights, keys, values) == [
+        0,
+        keys[0] @ memory.weights @ values[0] / np.float64(800),
+    ]
+    assert (weights[1] == memory.weights).all()
     assert not weights[[0, 2]].any()
+
+
+def test_margin_learning_follows_its_rule():
+    keys, values = patterns(np.random.default_rng(0), 9, 37, 21)
+    weights = 1.0 * keys.T @ values
+    for key, value in [*zip(keys, values, strict=True)] * 200:
+        weights += 0.25 * np.outer(key, value * (value * (key @ weights) < 37))
+        weights += 0.25 * np.outer(key * (key * (weights @ value) < 21), value)
+    assert (BAM().fit(keys, values).weights == weights).all()
+
+
+def test_rows_are_recalled_together_as_each_is_alone():
+    rng = np.random.default_rng(0)
+    memory, (cues,) = BAM("kosko").fit(*patterns(rng, 9, 30, 20)), patterns(rng, 50, 30)
+    alone = [np.hstack(memory.recall(cue, None)) for cue in cues]
+    assert (np.hstack(memory.recall(cues, None)) == alone).all()
 
 
 def test_familiarity_tells_neighbours_from_strangers_with_similar_calls():
