@@ -1,4 +1,4 @@
-"""A 25-rule Mamdani controller, against the C++ fuzzylite program."""
+"""Mamdani controllers, against the C++ fuzzylite program."""
 
 import itertools
 import shutil
@@ -11,23 +11,24 @@ from timing import Row, rates, show
 
 from tungara.agents import FuzzyController
 
-ROWS = 20_000
-ROUNDS = 5
-TERMS = ("far_left", "left", "ahead", "right", "far_right")
+ROUNDS = 3
 
 
-def steering() -> str:
-    """Five triangles on each of two inputs and one output, and a rule for each pair."""
-    variable = ["  range: -1 1"]
-    for name, top in zip(TERMS, np.linspace(-1, 1, len(TERMS)), strict=True):
-        variable.append(f"  term: {name} Triangle {top - 0.5} {top} {top + 0.5}")
-    lines = ["Engine: steering", "InputVariable: bearing", *variable]
-    lines += ["InputVariable: drift", *variable, "OutputVariable: turn", *variable]
-    lines += ["  aggregation: Maximum", "  defuzzifier: Centroid 100", "RuleBlock:"]
-    lines += ["  conjunction: Minimum", "  implication: Minimum", "  activation: General"]
-    for (i, bearing), (j, drift) in itertools.product(enumerate(TERMS), repeat=2):
-        turn = TERMS[np.clip(i + j - 2, 0, 4)]
-        lines.append(f"  rule: if bearing is {bearing} and drift is {drift} then turn is {turn}")
+def mamdani(inputs: int, terms: int, defuzzifier: str) -> str:
+    """As many triangles on each input and on the output, and a rule for each combination."""
+    variable, step = ["  range: -1 1"], 2 / (terms - 1)
+    for number, top in enumerate(np.linspace(-1, 1, terms)):
+        variable.append(f"  term: t{number} Triangle {top - step} {top} {top + step}")
+    lines = ["Engine: steering"]
+    for k in range(inputs):
+        lines += [f"InputVariable: x{k}", *variable]
+    lines += ["OutputVariable: y", *variable, "  aggregation: Maximum"]
+    lines += [f"  defuzzifier: {defuzzifier} 100", "RuleBlock:", "  conjunction: Minimum"]
+    lines += ["  implication: Minimum", "  activation: General"]
+    for chosen in itertools.product(range(terms), repeat=inputs):
+        condition = " and ".join(f"x{k} is t{term}" for k, term in enumerate(chosen))
+        turn = np.clip(sum(chosen) - (inputs - 1) * (terms // 2), 0, terms - 1)
+        lines.append(f"  rule: if {condition} then y is t{turn}")
     return "\n".join(lines)
 
 
@@ -44,24 +45,36 @@ def peer_rate(folder: Path) -> float:
     return int(cells[at - 1]) / (float(cells[at + 1]) * 1e-9)
 
 
+def compare(inputs: int, terms: int, defuzzifier: str, count: int, target: float) -> Row:
+    controller = FuzzyController.from_text(mamdani(inputs, terms, defuzzifier))
+    rows = np.random.default_rng(0).uniform(-1, 1, (count, inputs)).round(8)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "rules.fll").write_text(controller.text)
+        np.savetxt(
+            folder / "rows.fld", rows, "%.8f", header=" ".join(controller.inputs), comments=""
+        )
+        table = fuzzylite("-i rules.fll -of fld -d rows.fld -decimals 8", folder)
+        expected = np.loadtxt(table.splitlines(), skiprows=1)[:, inputs:]
+        np.testing.assert_allclose(controller.evaluate(rows), expected, rtol=0, atol=1e-5)
+        ours = theirs = 0.0
+        for _ in range(ROUNDS):
+            ours = max(ours, *rates(lambda: len(controller.evaluate(rows)), rounds=2))
+            theirs = max(theirs, peer_rate(folder))
+    work = f"{terms**inputs}-rule Mamdani, {defuzzifier} of 100"
+    return Row(work, "rows/s", ours, "C++ fuzzylite", theirs, target)
+
+
 def measure() -> list[Row]:
     if not shutil.which("fuzzylite"):
         print("The fuzzy benchmark needs its peer: sudo apt-get install fuzzylite")
         return []
-    controller = FuzzyController.from_text(steering())
-    rows = np.random.default_rng(0).uniform(-1, 1, (ROWS, 2)).round(8)
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "rules.fll").write_text(controller.text)
-        np.savetxt(folder / "rows.fld", rows, "%.8f", header="bearing drift", comments="")
-        table = fuzzylite("-i rules.fll -of fld -d rows.fld -decimals 8", folder)
-        expected = np.loadtxt(table.splitlines(), skiprows=1)[:, 2:]
-        np.testing.assert_allclose(controller.evaluate(rows), expected, rtol=0, atol=1e-5)
-        ours = theirs = 0.0
-        for _ in range(ROUNDS):
-            ours = max(ours, *rates(lambda: len(controller.evaluate(rows)), rounds=1))
-            theirs = max(theirs, peer_rate(folder))
-    return [Row("25-rule Mamdani, centroid of 100", "rows/s", ours, "C++ fuzzylite", theirs, 15)]
+    return [
+        compare(2, 5, "Centroid", 20_000, 15),
+        compare(2, 5, "MeanOfMaximum", 5000, 2),
+        compare(1, 3, "Centroid", 20_000, 2),
+        compare(3, 8, "Centroid", 2000, 2),
+    ]
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..agents.reflexes import REFLEX_FOLDER
+from ..agents.reflexes.checks import idle_parts
 from ..audio.levels import to_db, to_power
 from ..core.files import built_in
 from .task_notes import task_notes
@@ -34,8 +35,7 @@ def _reflex_notes(world: World) -> Iterator[str]:
         }
         for file, reflex in zip(group.reflexes, world.casts[name].reflexes, strict=True):
             place = f"animals.{name}.reflexes: {Path(file).name}"
-            if not reflex.definition.rules:
-                yield f"{place} has no rules, so it does nothing"
+            yield from (place + remark for remark in idle_parts(reflex))
             for sense in () if file in shipped else reflex.inputs:
                 if why := dead.get(sense):
                     yield f"{place} reads {sense}, which is always 0, since {why}"

@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike
 
 from ...core.errors import InputError
 from ...core.files import MAX_TEXT_BYTES, read_text
-from ...core.lanes import WIDTH, aligned_zeros
+from ...core.lanes import WIDTH
+from ..arrays import numbers
+from .cases import infer_cases
 from .definition import Refusal
 from .fll import DEFAULT_RESOLUTION, read_fll
-from .machine import EXTENT, STEP, Rules, infer_cases
+from .machine import EXTENT, STEP, Rules
 from .parameters import Parameters
 from .translation import translate
 from .words import MAX_NUMBER
@@ -58,6 +60,9 @@ class FuzzyController:
         self.output_rows = tuple(self._translated.output_rows)
         self.strength_rows = tuple(self._translated.strength_rows)
         self._alone = pack_rules([self])
+        remembers = any(output.lock_previous for output in self.definition.outputs.values())
+        self._lanes = 1 if remembers else WIDTH
+        self._offset_rows = np.array(self._translated.offset_rows, np.int64)
 
     @classmethod
     def from_file(
@@ -82,42 +87,31 @@ class FuzzyController:
 
         With `lock-previous`, the rows of one call are a sequence in time.
         """
-        results = self._run(rows, self._translated.offset_rows)
+        results = self._run(rows, self._offset_rows)
         if any(self._translated.origins):
             results += self._translated.origins
         return results
 
     def strengths(self, rows: ArrayLike) -> np.ndarray:
         """(rows, inputs) -> (rows, rules): how strongly each rule fires, after its weight."""
-        return self._run(rows, self.strength_rows)
+        return self._run(rows, np.array(self.strength_rows, np.int64))
 
-    def _run(self, rows: ArrayLike, wanted: Sequence[int]) -> np.ndarray:
-        cases = self._checked(rows)
-        table = cases.reshape(-1, len(self.inputs))
-        work = aligned_zeros((1, self._alone.rows, WIDTH))
-        self._alone.initialise(0, work)
-        remembers = any(output.lock_previous for output in self.definition.outputs.values())
+    def _run(self, rows: ArrayLike, wanted: np.ndarray) -> np.ndarray:
+        cases, count = numbers("rows", rows), len(self.inputs)
+        if cases.ndim not in (1, 2) or cases.shape[-1] != count:
+            raise InputError(
+                f"{self.source}: give rows of {count} ({', '.join(self.inputs)}),"
+                f" not an array shaped {cases.shape}"
+            )
+        table = cases if cases.ndim == 2 else cases[None]
         results = np.empty((len(table), len(wanted)))
-        lanes = 1 if remembers else WIDTH
-        infer_cases(self._alone, work, table, lanes, np.array(wanted, np.int64), results)
-        return results if cases.ndim == 2 else results[0]
-
-    def _checked(self, rows: ArrayLike) -> np.ndarray:
-        needed = f"{self.source}: give rows of {len(self.inputs)} ({', '.join(self.inputs)})"
-        try:
-            cases = np.require(rows, float, ["C", "W", "E", "A"])
-        except (TypeError, ValueError, OverflowError) as error:
-            raise InputError(f"{needed}, all numbers: {error}") from None
-        if cases.ndim not in (1, 2) or cases.shape[-1] != len(self.inputs):
-            raise InputError(f"{needed}, not an array shaped {cases.shape}")
-        if not -MAX_NUMBER <= cases.min(initial=0) <= cases.max(initial=0) <= MAX_NUMBER:
-            table = np.atleast_2d(cases)
+        if not infer_cases(*self._alone, table, self._lanes, wanted, results):
             row, column = np.argwhere(~(np.abs(table) <= MAX_NUMBER))[0]
             raise InputError(
                 f"{self.source}: {self.inputs[column]} is {table[row, column]} in row {row};"
                 f" inputs must be numbers within +-{MAX_NUMBER:g}"
             )
-        return cases
+        return results if cases.ndim == 2 else results[0]
 
     @property
     def parameters(self) -> np.ndarray:
@@ -155,16 +149,16 @@ def pack_rules(controllers: Sequence[FuzzyController]) -> Rules:
     """The controllers as arrays for `infer`, which knows each by its place in the sequence."""
     extents: list[tuple[int, ...]] = []
     steps: list[tuple[int, ...]] = []
-    numbers = [np.zeros(0)]
+    parts = [np.zeros(0)]
     for controller in controllers:
         program = controller._translated.program
         initial = np.array(program.initial)
         for row, value in program.derive(controller.parameters):
             initial[row] = value
-        first = sum(map(len, numbers))
+        first = sum(map(len, parts))
         extents.append((len(steps), len(program.steps), first + len(initial), first, len(initial)))
         steps += program.steps
-        numbers += [initial, *program.tables]
+        parts += [initial, *program.tables]
     with np.errstate(over="ignore"):
-        packed = np.concatenate(numbers, dtype=np.float32)
+        packed = np.concatenate(parts, dtype=np.float32)
     return Rules(np.array(extents, EXTENT), np.array(steps, STEP), packed)

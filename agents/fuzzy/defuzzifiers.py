@@ -35,6 +35,7 @@ class FuzzySet(NamedTuple):
     aggregation: str
     samples: int
     tabulated: bool  # whether no term reads a variable
+    canvas: Row | None = None  # the first of a row for each sample, once it is drawn
 
     @property
     def positions(self) -> np.ndarray:
@@ -42,6 +43,8 @@ class FuzzySet(NamedTuple):
 
     def level(self) -> Value:
         """The set's membership at this turn's sample."""
+        if self.canvas is not None:
+            return self.program.step(Op.PICK, self.canvas)
         level: Value = 0.0
         for membership, degree, implication in self.layers:
             term = self.program.placed(membership())
@@ -64,10 +67,18 @@ class _Sum:
         program.copy(total, self.total)
 
 
-def _centroid(fuzzy: FuzzySet) -> Value:
+def defuzzify(method: str, fuzzy: FuzzySet) -> Value:
+    """In the usual case the set is drawn first, which takes far fewer steps."""
     usual = all(layer.implication in MONOTONIC_IMPLICATIONS for layer in fuzzy.layers)
-    if usual and fuzzy.tabulated and fuzzy.aggregation == "Maximum":
-        return _shaded_centroid(fuzzy)
+    if not (usual and fuzzy.tabulated and fuzzy.aggregation == "Maximum"):
+        return SAMPLED[method](fuzzy)
+    canvas = _draw(fuzzy)
+    position = None if method == "Centroid" else SAMPLED[method](fuzzy._replace(canvas=canvas))
+    centroid = _wipe(canvas, fuzzy.samples)
+    return centroid if position is None else position
+
+
+def _centroid(fuzzy: FuzzySet) -> Value:
     area, moment = _Sum(fuzzy.program), _Sum(fuzzy.program)
     with fuzzy.program.repeating(fuzzy.samples):
         level = fuzzy.level()
@@ -76,8 +87,8 @@ def _centroid(fuzzy: FuzzySet) -> Value:
     return moment.total / area.total
 
 
-def _shaded_centroid(fuzzy: FuzzySet) -> Value:
-    """The usual case, in few steps: each term is drawn only where it is not zero."""
+def _draw(fuzzy: FuzzySet) -> Row:
+    """Each term is drawn only where it is not zero."""
     program = fuzzy.program
     program.spend(fuzzy.samples)
     canvas = program.reserve(fuzzy.samples).row
@@ -90,12 +101,18 @@ def _shaded_centroid(fuzzy: FuzzySet) -> Value:
             start = program.tabulate(table[first:stop])
             to = Row(program, canvas + first)
             program.step(Op.SHADE, cap, gain, to=to, start=start, count=stop - first)
+    return Row(program, canvas)
+
+
+def _wipe(canvas: Row, samples: int) -> Value:
+    """Clear a drawing for the next case, and return its centroid."""
+    program = canvas.program
     area: Value = 0.0
     moment: Value = 0.0
-    for first in range(0, fuzzy.samples, _RUN):
-        count = min(_RUN, fuzzy.samples - first)
+    for first in range(0, samples, _RUN):
+        count = min(_RUN, samples - first)
         part = program.reserve(2)
-        program.step(Op.MOMENTS, Row(program, canvas + first), to=part, count=count)
+        program.step(Op.MOMENTS, Row(program, canvas.row + first), to=part, count=count)
         area = area + part
         moment = moment + (part * (first + count + 0.5) - Row(program, part.row + 1))
     return moment / area

@@ -13,10 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.jit import entry, kernel
+from ...core.jit import kernel
 from ...core.lanemath import exp2, log2, sin_turns
 from ...core.lanes import (
-    WIDTH,
     Lanes,
     absolute,
     floor,
@@ -61,6 +60,7 @@ class Op(IntEnum):
     RAMP = auto()  # that gap times d, held within 0 and 1
     LOCK = auto()  # a, whose rest is b, held between the places c and d; writes two rows
     SAMPLE = auto()  # this turn's value from the table at `start`
+    PICK = auto()  # this turn's row, counting from a
     REPEAT = auto()  # go back to step `start`, until there have been `count` turns
     SHADE = auto()  # raise `count` rows to min(a, b times the table at `start`)
     MOMENTS = auto()  # the area and the moment of `count` rows from a, which it clears
@@ -113,6 +113,8 @@ def infer(rules: Rules, controller: int, work: np.ndarray, block: int) -> None:
         elif step.op == Op.SAMPLE:
             sample = peek(rules.numbers, extent.tables + step.start + turn)
             store(work, (block, step.to, 0), splat(sample))
+        elif step.op == Op.PICK:
+            store(work, (block, step.to, 0), load(work, (block, step.a + turn, 0)))
         elif step.op == Op.REPEAT:
             turn += 1
             if turn < step.count:
@@ -223,28 +225,3 @@ def _call_library(step: Record, work: np.ndarray, block: int) -> None:
         else:
             result = math.atan2(a, b)
         work[block, step.to, lane] = result
-
-
-@entry
-def infer_cases(
-    rules: Rules,
-    work: np.ndarray,
-    cases: np.ndarray,
-    lanes: int,
-    wanted: np.ndarray,
-    results: np.ndarray,
-) -> None:
-    """Run float64 `cases` through a lone controller, `lanes` at a time, and keep some rows."""
-    count, inputs = cases.shape
-    only = len(rules.extents) - 1  # not a literal 0, which would give `infer` a second signature
-    for start in range(0, count, lanes):
-        used = min(lanes, count - start, WIDTH)
-        for k in range(inputs):
-            for lane in range(used):
-                value = peek(cases, (start + lane, k))
-                work[0, k, lane] = value
-                work[0, inputs + k, lane] = value - np.float32(value)
-        infer(rules, only, work, only)
-        for k in range(len(wanted)):
-            for lane in range(used):
-                results[start + lane, k] = peek(work, (0, wanted[k], lane))

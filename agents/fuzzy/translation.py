@@ -8,7 +8,7 @@ import numpy as np
 
 from .activation import activate
 from .definition import Block, Definition, Output, Proposition, Refusal, Rule, Term, at_line
-from .defuzzifiers import MONOTONIC_IMPLICATIONS, SAMPLED, FuzzySet, Layer
+from .defuzzifiers import MONOTONIC_IMPLICATIONS, SAMPLED, FuzzySet, Layer, defuzzify
 from .formulae import calculate
 from .machine import Op
 from .norms import S_NORMS, T_NORMS, hedged
@@ -174,8 +174,8 @@ class _Translator:
         value: Value = np.float64(math.nan)
         if conclusions := self.conclusions[output.name]:
             method = _needed(output.defuzzifier, "defuzzifier: Centroid 100", "OutputVariable")
-            defuzzify = self.sampled if method in SAMPLED else self.weighted
-            value = defuzzify(output, conclusions, origin)
+            gather = self.sampled if method in SAMPLED else self.weighted
+            value = gather(output, conclusions, origin)
             if method not in ("Centroid", "WeightedAverage"):  # these give 0 / 0 by themselves
                 value = np.where(sum(c.strength for c in conclusions), value, math.nan)
         fallback: Value = output.default - origin
@@ -225,7 +225,7 @@ class _Translator:
             layers[key] = Layer(partial(self.membership, term, x), degree, implication)
         tabulated = all(self.is_fixed(conclusion.term) for conclusion in conclusions)
         fuzzy = FuzzySet(self.program, list(layers.values()), aggregation, len(x), tabulated)
-        return multiply_add(SAMPLED[output.defuzzifier or ""](fuzzy), width, output.low - origin)
+        return multiply_add(defuzzify(output.defuzzifier or "", fuzzy), width, output.low - origin)
 
     def is_fixed(self, term: Term) -> bool:
         """Whether an output's term is the same for every case and in every lane."""

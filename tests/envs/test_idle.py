@@ -131,3 +131,27 @@ def test_a_reflex_without_rules_is_noted(write):
     empty = write((REFLEX_FOLDER / "edge.fll").read_text().replace("rule:", "# rule:"), "mine.fll")
     (note,) = world_notes(World(load_scenario("critters", {"animals.critters.reflexes": [empty]})))
     assert "mine.fll has no rules" in note
+
+
+@pytest.mark.parametrize(
+    ("sense", "term", "idle"),
+    [
+        ("energy", "Ramp 20 80", True),
+        ("energy", "Ramp 20 2", False),
+        ("energy", "Triangle 0.4 0.40001 0.40002", False),
+        ("energy", "Gaussian 50 5", True),
+        ("energy", "Discrete 0 0 1 0 2 1", True),
+        ("energy", "Function x - 3", False),
+        ("loudness", "Ramp 40 60", True),
+        ("loudness", "Ramp 1.5 2", False),
+        ("threat_side", "Rectangle -1 -0.5", False),
+        ("threat", "Rectangle -1 -0.5", True),
+        ("food", "Triangle 0.2 0.5 0.8", True),
+        ("threat", "Ramp 0.6 1\n  range: 0 0.5\n  lock-range: true", True),
+    ],
+)
+def test_a_reflexs_term_that_its_sense_never_reaches_is_noted(write, sense, term, idle):
+    text = (REFLEX_FOLDER / "rest.fll").read_text().replace("Ramp 0.2 0.02", term)
+    mine = write(text.replace("energy", sense), "mine.fll")
+    notes = world_notes(World(load_scenario("critters", {"animals.critters.reflexes": [mine]})))
+    assert sum(f"mine.fll, line 5: '{sense} is spent' never holds" in n for n in notes) == idle

@@ -186,7 +186,7 @@ def test_a_row_does_not_depend_on_its_neighbours(escape):
     ("rows", "message"),
     [
         ([[1, 2, 3]], r"rows of 2 \(looming, cover_m\)"),
-        ([[1, 2], [3]], "all numbers"),
+        ([[1, 2], [3]], "rows of one length"),
         ([[1, 2], [3, np.nan]], "cover_m is nan in row 1"),
     ],
 )
