@@ -132,7 +132,9 @@ class RecurrentNet:
         """This net, or one `member` of the population, to save or to give to an animal."""
         if (member is None) != (self._genes.ndim == 1):
             raise InputError("name a member if the net is a population, and only then")
-        genes = self._genes if member is None else self._genes[member]
+        genes = self._genes
+        if member is not None:
+            genes = genes[whole_number("member", member, -len(genes), len(genes) - 1)]
         return Brain(self.architecture, genes, self._activation_hz, self._extras)
 
     def reset(self) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ...agents.arrays import whole_number
 from ...core.errors import InputError
 from ...core.interrupts import deferred_stop
 from ...core.random import MAX_SEED, fresh_seed
@@ -87,12 +88,6 @@ def experiment(
         study.files(folder, table)
     write_report(folder)
     return ExperimentResult(folder, summary, headlines)
-
-
-def whole_number(name: str, value: int, low: int, high: int) -> int:
-    if not (isinstance(value, int | np.integer) and low <= value <= high):
-        raise InputError(f"{name} is {value}: give a whole number from {low} to {high:,}")
-    return int(value)
 
 
 def _about(name: str, plan: Plan) -> dict[str, Any]:

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ...agents.arrays import whole_number
 from ...core.errors import InputError
 from ...core.interrupts import deferred_stop
 from ...core.random import fresh_seed
 from ...core.threads import thread_count
 from ...envs import Scenario
 from ..evolution.fitness import Fitness
-from ..experiments.conducting import whole_number
 from ..folders import Result, own_version, write_summary
 from ..progress import progress_bar
 from ..repeating import headless_source

@@ -343,6 +343,7 @@ def test_empty_runs_give_empty_results():
         (lambda _: RecurrentNet(2, hidden=3, start=[1, 2]), "2 values for the 3 units"),
         (lambda _: RecurrentNet(2, hidden=0, relays_s=[0.1]), "need a hidden group"),
         (lambda _: RecurrentNet(2, context=3, start=1), "context_start"),
+        (lambda _: RecurrentNet(2, population=3).brain(3), "member is 3"),
         (lambda _: RecurrentNet("hold"), "from_brain"),
         (lambda _: RecurrentNet(2, taps=0, expand_inputs={"products": "taps"}), "two or more taps"),
         (lambda _: RecurrentNet(99, expand_inputs={"order": 9}), "limit of 5,000 terms"),
