@@ -63,14 +63,21 @@ class Mixer:
         self._fade = math.ceil(FADE_S * sr) + 1
         self._ahead = self._fade + len(self._paths.taps) + WIDTH  # touched past a block's end
         block = math.ceil(self._block_ticks * sr / tick_hz) + 1
-        length = 2 * self._paths.history + block + self._ahead
-        if (size := 4 * sources * length) > MAX_BUFFER_BYTES:
+        length = self._paths.history + block + self._ahead
+        if (size := 2 * 4 * sources * length) > MAX_BUFFER_BYTES:
             raise InputError(
                 f"mixing {sources:,} sources over {reach_m:,.0f} m needs {size / 1e9:.1f} GB, and "
                 f"the limit is {MAX_BUFFER_BYTES / 1e9:g}; use fewer, or a lower sample rate"
             )
-        self._emitted = np.zeros((sources, length), np.float32)
+        self._tape, self._slid = np.zeros((2 * sources + 1) * length, np.float32), 0
+        self._length = length
         self._origin = -self._paths.history  # the sample in `_emitted`'s first column
+
+    @property
+    def _emitted(self) -> np.ndarray:
+        """Each source's recent samples, as a row."""
+        size = self.sources * self._length
+        return self._tape[self._slid :][:size].reshape(self.sources, self._length)
 
     def mix(self, frames: np.ndarray, microphones: np.ndarray) -> np.ndarray:
         """The next ticks, as (samples, channels) of float32.
@@ -94,7 +101,7 @@ class Mixer:
         self, frames: np.ndarray, microphones: np.ndarray, edges: np.ndarray
     ) -> np.ndarray:
         start, stop = int(edges[0]), int(edges[-1])
-        if stop + self._ahead - self._origin > self._emitted.shape[1]:
+        if stop + self._ahead - self._origin > self._length:
             self._forget_before(start - self._paths.history)
         self._voices.emit(frames, edges, self._emitted, self._origin)
         out = np.zeros((self.channels, stop - start + WIDTH), np.float32)
@@ -102,11 +109,13 @@ class Mixer:
         return out[:, :-WIDTH].T
 
     def _forget_before(self, sample: int) -> None:
-        kept = self._paths.history + self._fade
-        for source in np.flatnonzero(self._paths.sounded >= self._origin).tolist():
-            row = self._emitted[source]
-            row[:kept], row[kept:] = row[sample - self._origin :][:kept], 0
-        self._origin = sample
+        """The rows slide along one tape, so the start of each becomes the end of the one before."""
+        by, size = sample - self._origin, self._emitted.size
+        self._emitted[self._paths.sounded >= self._origin, :by] = 0
+        if self._slid + by + size > len(self._tape):
+            self._tape[:size], self._slid = self._emitted.ravel(), 0
+        self._tape[self._slid + size :][:by] = 0
+        self._slid, self._origin = self._slid + by, sample
 
     def _add_noise(self, y: np.ndarray) -> None:
         while self._noise and len(y):

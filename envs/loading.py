@@ -21,6 +21,7 @@ from .mistakes import full_key, misplaced_key, wrong_kind_of_file
 from .scenario import Scenario
 
 SCENARIO_FOLDER = Path(__file__).with_name("scenarios")
+NONE = "none"  # as a change, it unsets a setting, as None does
 Table = dict[str, Any]
 
 # A change to one of these keys removes the scenario's own settings that would contradict it.
@@ -72,6 +73,7 @@ def load_scenario(
 ) -> Scenario:
     """A built-in scenario by name, or a TOML file, with `settings` changed by their dotted keys.
 
+    None, or the word "none", unsets an optional setting.
     `brain` is a brain file: for the groups in which it evolved, or else for those of the task.
 
     >>> load_scenario("chorus", {"animals.males.count": 4}).animals["males"].count
@@ -128,6 +130,8 @@ def read_scenario(source: str | Path | Scenario) -> Table:
 
 def _checked(table: Table, changes: Table, label: str) -> Scenario:
     changes = {key: _plain(value) for key, value in changes.items()}
+    # A look's marks have a "none" of their own.
+    changes |= {k: None for k, v in changes.items() if v == NONE and not k.endswith(".marks")}
     for key in changes:
         if meant := full_key(key, list(_named(table, "animals"))):
             raise InputError(f"{label}: unknown key '{key}'; did you mean '{meant}'?")
@@ -191,7 +195,7 @@ def _change(table: Table, key: str, changes: Table, label: str) -> None:
                 raise InputError(f"{label}: {key}: {'.'.join(path[: depth + 1])} is not a table")
             holders[-1][step] = {"mean": holders[-1][step]} if last == "sd" else {}
         holders.append(holders[-1][step])
-    for other in _DISPLACES.get(last, ()):
+    for other in _DISPLACES.get(last, ()) if changes[key] is not None else ():
         if ".".join([*path, other]) not in changes:
             holders[-1].pop(other, None)
     if path[::2] == ["animals", "brain"] and last == "file":
@@ -285,6 +289,10 @@ def _merged(under: Table, over: Table) -> Table:
     }
     for key, value in over.items():
         old = under.get(key)
+        if value is None and old is not None:  # it would be back once saved and read again
+            raise InputError(
+                f"{key} can't be none, since its species gives it; use a species file without it"
+            )
         if isinstance(value, dict) and set(value) == {"sd"} and isinstance(old, int | float):
             old = {"mean": old}
         if isinstance(old, dict) and isinstance(value, dict) and not _is_whole_trait(value):

@@ -27,13 +27,13 @@ def vain_tallies(
     """A note for each tally that stays 0 in all these groups. By default they are the task's."""
     scenario = world.scenario
     names = [name for name in groups or scenario.task_groups if scenario.animals[name].count]
-    never = [dict(_never_tallied(world, name)) for name in names]
+    never = [dict(never_tallied(world, name)) for name in names]
     for tally in tallies:
         if never and all(tally in each for each in never):
             yield f"{label}: {tally} is always 0 for animals.{names[0]}, since {never[0][tally]}"
 
 
-def _never_tallied(world: World, name: str) -> Iterator[tuple[str, str]]:
+def never_tallied(world: World, name: str) -> Iterator[tuple[str, str]]:
     """Each tally that can't rise in a group, and why."""
     scenario, outputs = world.scenario, world.casts[name].outputs
     group, animals = scenario.animals[name], scenario.animals

@@ -44,7 +44,7 @@ def figure_file(path: str | Path) -> Iterator["Figure"]:
         figure = Figure(figsize=PANEL_INCHES, dpi=130, layout="constrained")
         yield figure
         with replacing(path) as draft:
-            figure.savefig(draft)
+            figure.savefig(draft, dpi=figure.dpi)
 
 
 def panels(figure: "Figure", columns: int = 1, rows: int = 1, **shared: Any) -> list["Axes"]:

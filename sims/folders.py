@@ -18,7 +18,8 @@ from .rows import csv_rows, text_cell
 
 FORMAT = 1
 DEFAULT_PARENT = Path("runs")
-SUMMARY, CELLS = "summary.json", "cells"
+SUMMARY = "summary.json"
+PLAN, CELLS, RECEIPT = "sweep.json", "cells", "cell.json"  # in a sweep's folder, and in each cell
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,14 @@ class Result:
         return read_table(path)
 
 
-def check_unused(out: str | Path | None) -> None:
+def check_unused(out: str | Path | None, resumable_by: str | None = None) -> None:
+    """`resumable_by` is the file from which this command could go on."""
+    if out is not None and resumable_by and Path(out, resumable_by).is_file():
+        raise InputError(
+            f"{out} holds earlier work; add --resume to go on with it, or choose another --out"
+        )
     if out is not None and (path := Path(out)).exists() and (path.is_file() or any(path.iterdir())):
-        raise InputError(f"{path} already exists and is not empty; remove it or choose another")
+        raise InputError(f"{path} already exists and is not empty; choose another folder")
 
 
 def new_folder(out: str | Path | None, name: str) -> Path:
@@ -67,6 +73,11 @@ def new_folder(out: str | Path | None, name: str) -> Path:
 def cell_name(condition: int, replicate: int) -> str:
     """Where a sweep keeps one cell, within its folder."""
     return f"{CELLS}/{condition}-{replicate}"
+
+
+def condition_name(condition: int | str) -> str:
+    """Where a sweep keeps one condition's scenario, within its folder."""
+    return f"conditions/{condition}.toml"
 
 
 @functools.cache

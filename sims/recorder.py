@@ -28,6 +28,7 @@ from .report import write_report
 from .report.labels import write_labels
 from .resuming import Chore, set_setting
 from .soundtrack import Soundtrack
+from .stopping import stoppable
 from .tables import RunTables
 
 _SAVE_POND_S, _SAVE_OTHER_S = 5.0, 60.0  # the least time on the clock between two checkpoints
@@ -78,7 +79,8 @@ class Recorder:
         """
         world, ticks, began = self._world, self._world.scenario.ticks, time.monotonic()
         living = bool(world.scenario.living)
-        with deferred_stop() as stop, contextlib.ExitStack() as held:
+        with stoppable() as work, deferred_stop() as stop, contextlib.ExitStack() as held:
+            work.folder = folder
             save = functools.partial(self._save, held)
             every_s = _SAVE_POND_S if living else _SAVE_OTHER_S
             saving = Chore(save, every_s, began if living else began + every_s)
@@ -104,6 +106,8 @@ class Recorder:
             result = self.finish()
             if not living and world.tick >= ticks:
                 (folder / CHECKPOINT).unlink(missing_ok=True)
+            of_length = "" if endless else f" of {world.scenario.run.seconds:,.10g}"
+            work.reached = f"{result.summary['seconds']:,.10g}{of_length} s"
             return result
 
     @contextlib.contextmanager
@@ -116,7 +120,7 @@ class Recorder:
             self._tables = RunTables(self._world, folder, kept_bytes)
             files.enter_context(contextlib.closing(self._tables))
             if saved:
-                self._tables.measures.timing.restore(saved.measures)
+                self._tables.measures.restore(saved.measures)
             if self._soundtrack:
                 path = folder / "audio.wav"
                 path = files.enter_context(replacing(path)) if saved else path
@@ -168,7 +172,7 @@ class Recorder:
             occupy(self.folder, held)
             self._occupied = True
         tables = self._tables
-        save_checkpoint(self.folder, self._world, tables.measures.timing.state(), tables.paths)
+        save_checkpoint(self.folder, self._world, tables.measures.state(), tables.paths)
 
     def _remix(self, progress: bool) -> Iterator[None]:
         """A checkpoint holds no sound in flight, so world 0 is run and mixed again up to now."""

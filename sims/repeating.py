@@ -1,15 +1,20 @@
 """An output folder, given in place of a scenario."""
 
+import contextlib
+import json
+import os
 import re
+import shlex
 from pathlib import Path
 from typing import NamedTuple
 
 from ..core.errors import InputError
-from ..core.files import built_in
+from ..core.files import built_in, read_text
 from ..core.settings import read_toml
 from ..envs import Scenario
 from ..envs.loading import SCENARIO_FOLDER
 from ..envs.saving import SCENARIO
+from .folders import CELLS, PLAN, RECEIPT, condition_name
 from .resuming import POLICY
 
 CHAMPION = "champion.npz"
@@ -42,8 +47,30 @@ def folder_of(given: str | Path | Scenario) -> Path | None:
     if not (folder := Path(given)).is_dir():
         return None
     if not (folder / SCENARIO).is_file():
-        raise InputError(f"{folder} has no {SCENARIO}; give the folder of a run or an evolution")
+        usual = f"has no {SCENARIO}; give the folder of a run or an evolution"
+        raise InputError(f"{folder} {_part_of_sweep(folder) or usual}")
     return folder
+
+
+def _part_of_sweep(folder: Path) -> str | None:
+    """What to give in place of a sweep's folder, or of a cell's."""
+
+    def scenario(sweep: Path, condition: str) -> str:
+        return shlex.quote(os.path.relpath(sweep / condition_name(condition)))
+
+    place = folder.resolve()
+    if (place / PLAN).is_file():
+        return (
+            f"holds a sweep; to repeat one of its cells, give {scenario(place, 'N')} --seed S in "
+            "its place, with a row's condition and seed from results.csv. To go on with the "
+            "sweep, give its first command again"
+        )
+    if place.parent.name == CELLS:
+        with contextlib.suppress(ValueError, LookupError, TypeError):
+            seed = int(json.loads(read_text(place / RECEIPT))["seed"])
+            own = scenario(place.parents[1], place.name.partition("-")[0])
+            return f"is a cell of a sweep; to repeat it, give {own} --seed {seed} in its place"
+    return None
 
 
 def headless_source(given: str | Path | Scenario, brain: str | Path | None) -> Source:

@@ -75,7 +75,7 @@ def run(
         folder = Path(out or "")
         chosen = own_scenario(folder, chosen, changes, brain, FREE, "start a new run")
         return _resumed(folder, chosen, threads, deadline, endless, progress)
-    check_unused(out)
+    check_unused(out, resumable_by=CHECKPOINT)
     world = World(chosen := seeded(chosen), recording_needs(chosen), threads=threads)
     recorder = Recorder(world)
     return recorder.run(new_folder(out, name), deadline, progress, endless)

@@ -83,6 +83,7 @@ class RunTables:
             self._life.add_lives(stretch.lives[~born])
         self._life.add_census(stretch.census)
         self._write_calls(*events)
+        self.measures.add_choices(*events)
         self.measures.timing.reach(tick / self._world.ear.tick_hz)
         self._write_meetings(self._choices, "choice", [CHOICE], *events)
         self._write_meetings(self._catches, "prey", [CATCH], *events)

@@ -53,10 +53,12 @@ def test_loud_traffic_masks_distant_neighbours_and_keeps_females_from_choosing()
     quiet, loud = (where(means, **{"world.noise_db": db}) for db in (40, 80))
     apart = {"measure": "males.overlap_ratio", "animals.males.spacing_m": 3}
     overlaps = [where(rows, **apart) for rows in (quiet, loud)]
-    choices = [where(rows, measure="females.choices") for rows in (quiet, loud)]
+    choices = [where(rows, measure="females.chose_share") for rows in (quiet, loud)]
     assert (overlaps[0]["ci_high"] < overlaps[1]["ci_low"]).all()
     assert (choices[0]["ci_low"] > choices[1]["ci_high"]).all()
-    assert Path("traffic.png").stat().st_size > 10_000
+    waits = [where(rows, measure="females.choice_latency_s") for rows in (quiet, loud)]
+    assert (waits[0]["ci_high"] < waits[1]["ci_low"]).all()
+    assert Path("traffic/figure.pdf").stat().st_size > 10_000
 
 
 def test_a_new_species_evolves_to_call_others_to_food():

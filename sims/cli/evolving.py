@@ -1,5 +1,6 @@
 """`tungara evolve`."""
 
+import functools
 import shlex
 from typing import Annotated
 
@@ -27,19 +28,21 @@ def evolve(
     out: options.Out = None,
 ) -> None:
     """Evolve a scenario's animals. Prints the folder that holds the history and the champion."""
-    result = evolution.evolve(
-        scenario,
-        generations=generations,
-        hours=hours,
-        seed=seed,
-        settings=options.parse_settings(changes),
-        brain=brain,
-        fitness=fitness,
-        resume=resume,
-        threads=threads,
-        out=out,
-        progress=True,
-    )
+    again: dict = {"fitness": fitness, "hours": hours, "generations": hours and generations}
+    with options.telling_of_stop(functools.partial(options.to_resume, "evolve", **again)):
+        result = evolution.evolve(
+            scenario,
+            generations=generations,
+            hours=hours,
+            seed=seed,
+            settings=options.parse_settings(changes),
+            brain=brain,
+            fitness=fitness,
+            resume=resume,
+            threads=threads,
+            out=out,
+            progress=True,
+        )
     summary, metrics = result.summary, result.metrics
     measure = "fitness" if fitness else "score"
     options.tell(

@@ -1,14 +1,18 @@
 """Arguments and options that several commands share."""
 
+import contextlib
 import re
+import shlex
 import sys
 import tomllib
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from ...core.errors import InputError
+from ..stopping import Stopped
 
 Scenario = Annotated[
     str, typer.Argument(metavar="SCENARIO", help="A built-in name, or a TOML file.")
@@ -23,7 +27,9 @@ Repeatable = Annotated[
 Seed = Annotated[int | None, typer.Option(help="Without it a new one is drawn, and recorded.")]
 Set = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting: world.noise_db=50."),
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Change a setting: world.noise_db=50. none unsets it."
+    ),
 ]
 Brain = Annotated[str | None, typer.Option(metavar="FILE", help="A brain for the task's animals.")]
 Hours = Annotated[float | None, typer.Option(help="Stop after this long on the clock.")]
@@ -59,3 +65,22 @@ def parse_settings(changes: list[str] | None) -> dict[str, Any]:
 
 def tell(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+@contextlib.contextmanager
+def telling_of_stop(way_on: Callable[[Path], str]) -> Iterator[None]:
+    """On Ctrl-C, say how far it got, where its files are, and how to go on from that folder."""
+    try:
+        yield
+    except Stopped as stopped:
+        tell(f"\n{stopped}\n{way_on(stopped.folder)}")
+        raise
+    except KeyboardInterrupt:
+        tell("\nStopped before anything was written.")
+        raise
+
+
+def to_resume(command: str, folder: Path, **options: Any) -> str:
+    """`options` are those that the folder doesn't remember."""
+    given = [word for name, value in options.items() if value for word in (f"--{name}", value)]
+    return f"To go on: tungara {command} {shlex.join(map(str, [folder, '--resume', *given]))}"

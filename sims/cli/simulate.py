@@ -1,5 +1,6 @@
 """`tungara run` and `tungara brain`."""
 
+import functools
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -26,20 +27,22 @@ def run(
     out: options.Out = None,
 ) -> None:
     """Simulate a scenario headless. Prints the folder that holds its tables and summary."""
-    result = running.run(
-        scenario,
-        seconds=seconds,
-        worlds=worlds,
-        seed=seed,
-        audio=audio,
-        settings=options.parse_settings(changes),
-        brain=brain,
-        hours=hours,
-        resume=resume,
-        threads=threads,
-        out=out,
-        progress=True,
-    )
+    way_on = functools.partial(options.to_resume, "run", hours=hours, seconds=hours and seconds)
+    with options.telling_of_stop(way_on):
+        result = running.run(
+            scenario,
+            seconds=seconds,
+            worlds=worlds,
+            seed=seed,
+            audio=audio,
+            settings=options.parse_settings(changes),
+            brain=brain,
+            hours=hours,
+            resume=resume,
+            threads=threads,
+            out=out,
+            progress=True,
+        )
     summary = result.summary
     options.tell(
         f"Simulated {summary['seconds']:,.10g} s with seed {summary['seed']}. For each animal:"
@@ -48,13 +51,18 @@ def run(
         means = {key: result.metrics.get(f"{name}.{key}") for key in _HEADLINES}
         told = [f"{number(value)} {_HEADLINES[key]}" for key, value in means.items() if value]
         options.tell(f"  {name}: {', '.join(told) or 'silent and still'}")
+        if (chose := result.metrics.get(f"{name}.chose_share")) is not None:
+            latency = number(result.metrics[f"{name}.choice_latency_s"])
+            options.tell(
+                f"    {chose:.0%} chose; latency {latency} s, counting the others' whole wait"
+            )
         if name in result.scenario.living and (alive := result.metrics[f"{name}.alive"]):
             generation = result.metrics[f"{name}.generation"]
             options.tell(f"    {alive:.0f} are alive, in generation {generation:.0f} on average")
     if (result.folder / CHECKPOINT).exists():
         folder = shlex.quote(str(result.folder))
         if not summary["complete"]:
-            options.tell(f"To go on: tungara run {folder} --resume")
+            options.tell(way_on(result.folder))
         options.tell(f"To play with a copy: tungara watch {folder} --live")
     print(result.folder)
 

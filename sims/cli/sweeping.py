@@ -1,6 +1,9 @@
 """`tungara sweep` and `tungara report`."""
 
+import math
 import re
+import shlex
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +12,8 @@ import typer
 from ...core.errors import InputError
 from .. import sweeps
 from ..report import write_report
-from ..sweeps.grid import DEFAULT
+from ..report.markup import clipped, counted
+from ..sweeps.grid import DECIMALS, DEFAULT, label_of
 from . import options
 
 _FAILURES_TOLD = 5
@@ -51,24 +55,26 @@ def sweep(
     ] = None,
 ) -> None:
     """Run a grid of settings with replicates. Prints the folder. Exits with 1 if a cell fails."""
-    result = sweeps.sweep(
-        scenario,
-        parse_vary(vary),
-        replicates=replicates,
-        seconds=seconds,
-        evolve=evolve,
-        generations=generations,
-        fitness=fitness,
-        seed=seed,
-        settings=options.parse_settings(changes),
-        brain=brain,
-        hours=hours,
-        resume=resume,
-        threads=threads,
-        cluster=cluster,
-        out=out,
-        progress=True,
-    )
+    _tell_grid(grid := parse_vary(vary))
+    with options.telling_of_stop(lambda _: _way_on()):
+        result = sweeps.sweep(
+            scenario,
+            grid,
+            replicates=replicates,
+            seconds=seconds,
+            evolve=evolve,
+            generations=generations,
+            fitness=fitness,
+            seed=seed,
+            settings=options.parse_settings(changes),
+            brain=brain,
+            hours=hours,
+            resume=resume,
+            threads=threads,
+            cluster=cluster,
+            out=out,
+            progress=True,
+        )
     summary, failures = result.summary, result.failures
     earlier = f" ({result.reused:,} were there already)" if result.reused else ""
     options.tell(
@@ -80,23 +86,51 @@ def sweep(
     if failures:
         options.tell(f"{len(failures):,} failed in all: see failures.csv.")
     if not summary["complete"]:
-        options.tell("Give the same command again to run those that are missing.")
+        options.tell(_way_on())
     print(result.folder)
     raise typer.Exit(int(bool(failures)))
 
 
 def report(
     folder: Annotated[Path, typer.Argument(help="Of a run, evolution, experiment or sweep.")],
+    measures: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B,C", help="A sweep's panels, named as in results.csv."),
+    ] = None,
+    along: Annotated[
+        str | None, typer.Option(metavar="KEY", help="The varied setting on their x axes.")
+    ] = None,
+    kind: Annotated[
+        str,
+        typer.Option("--format", metavar="png|pdf|svg", help="Write the figure as this too."),
+    ] = "png",
 ) -> None:
-    """Write a folder's report.html again, from its files. Prints its path."""
+    """Write a folder's report.html again, and a sweep's figure.png. Prints the report's path."""
+    names = ",".join(measures or ()).replace(",", " ").split()
     try:
-        print(write_report(folder))
+        print(write_report(folder, measures=names, along=along, figure_format=kind))
     except InputError:
         raise
     except (LookupError, ValueError, TypeError, AttributeError, RuntimeError) as error:
         raise InputError(
             f"{folder}: a file is not as tungara wrote it ({error!r:.100}); put it back"
         ) from None
+
+
+def _way_on() -> str:
+    return f"To run the cells that are missing: tungara {shlex.join(sys.argv[1:])}"
+
+
+def _tell_grid(vary: dict[str, list[Any]]) -> None:
+    """As it was understood, since 22,5 may have been meant as one number."""
+    for key, values in vary.items():
+        shown = clipped(" | ".join(map(label_of, values)), 300)
+        whole = all(type(value) is int for value in values)
+        jumbled = whole and sorted(values) not in (values, values[::-1])
+        hint = f"  (out of order; {DECIMALS})" * jumbled
+        options.tell(f"{key} takes {counted(len(values), 'value')}: {shown}{hint}")
+    if len(vary) > 1:
+        options.tell(f"That is {counted(math.prod(map(len, vary.values())), 'condition')}.")
 
 
 def parse_vary(varied: list[str] | None) -> dict[str, list[Any]]:

@@ -27,6 +27,7 @@ from ..repeating import CHAMPION, name_of
 from ..report import write_report
 from ..resuming import SCENARIO, Chore, run_named_by, set_setting
 from ..running import deadline_after, with_options
+from ..stopping import stoppable
 from .checkpoints import CHECKPOINT, HISTORY, Journal, has_begun, resumed_scenario
 from .fitness import Fitness
 from .population import Champion, Population
@@ -99,7 +100,7 @@ def evolve(
     if resumed:
         chosen = resumed_scenario(Path(out or ""), chosen, changes, brain)
     else:
-        check_unused(out)
+        check_unused(out, resumable_by=CHECKPOINT)
     if chosen.evolve.fitness and not function:
         raise InputError(
             f"evolve.fitness: this run selects by {chosen.evolve.fitness}, which a scenario may "
@@ -109,8 +110,8 @@ def evolve(
     first_row = None if resumed else population.step()  # a fault shows while there is no folder
     for note in (*unread_notes(changes, _UNREAD), *population.notes()):
         warnings.warn(note, stacklevel=2)
-    with deferred_stop() as stop:
-        folder = Path(out or "") if resumed else new_folder(out, name_of(scenario))
+    with stoppable() as work, deferred_stop() as stop:
+        work.folder = folder = Path(out or "") if resumed else new_folder(out, name_of(scenario))
         if not (folder / SCENARIO).exists():
             save_scenario(population.scenario, folder)
         command = _command(scenario, brain, changes | {"run.seed": population.seed})
@@ -133,6 +134,8 @@ def evolve(
         complete = population.generation >= goal or (endless and not stop.is_set())
         summary = write_summary(folder, **_summary(population, champion, complete))
         write_report(folder)
+        of_goal = "" if endless else f" of {goal:,}"
+        work.reached = f"{population.generation:,}{of_goal} generations"
     return EvolveResult(folder, load_scenario(folder / SCENARIO), summary)
 
 

@@ -20,6 +20,7 @@ from ..folders import Result, TableFile, check_unused, new_folder, write_summary
 from ..progress import progress_bar
 from ..report import write_report
 from ..statistics import Estimate
+from ..stopping import stoppable
 from .catalogue import EXPERIMENTS, find_study
 from .study import Plan, Row, Study
 
@@ -65,11 +66,11 @@ def experiment(
     )
     check_unused(out)
     total = study.conditions(plan) if callable(study.conditions) else study.conditions
-    with progress_bar(name, total * plan.n_seeds, progress) as report:
+    with stoppable() as work, progress_bar(name, total * plan.n_seeds, progress) as report:
         coming = iter(study.rows(plan))
         first = next(coming)  # bad input shows itself here, while there is no folder to leave
         with deferred_stop() as stop:
-            folder = new_folder(out, name)
+            work.folder = folder = new_folder(out, name)
             about = _about(name, plan)
             write_summary(folder, **about, complete=False, metrics={})
             rows = []
@@ -78,6 +79,7 @@ def experiment(
                 report(len(rows))
                 if stop.is_set():
                     break
+            work.reached = f"{len(rows):,} of {total * plan.n_seeds:,} rows, with seed {plan.seed}"
     table = {key: np.array([row[key] for row in rows]) for key in first}
     headlines = study.headlines(table)
     metrics = {key: x for each in headlines for key, x in headlines[each].metrics(each).items()}

@@ -1,10 +1,12 @@
 """The measures of a run, taken as it goes."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from ...envs.events import CHOICE
 from ...envs.world import World
 from .mating import spread_of
 from .timing import Timing, measures_of, pooled
@@ -20,21 +22,44 @@ class RunMeasures:
         self._world = world
         worlds, _ = np.indices(world.animals.shape)
         self.timing = Timing(worlds.ravel(), world.animals["group"].ravel())
+        self._choosers = np.zeros(world.n_animals, bool)
+        for name, group in world.scenario.animals.items():
+            chooses = world.scenario.reached_by(name) and not (group.predator or group.life)
+            self._choosers[world.casts[name].numbers] = bool(chooses)
+        self._first_choice_s = np.full(world.animals.shape, np.nan)
+
+    def state(self) -> dict[str, np.ndarray]:
+        """What `restore` needs to go on from here."""
+        return self.timing.state() | {"first_choice_s": self._first_choice_s}
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self.timing.restore(arrays)
+        self._first_choice_s[:] = arrays.get("first_choice_s", np.nan)
 
     def add(self, worlds: np.ndarray, numbers: np.ndarray, calls: dict[str, np.ndarray]) -> None:
         """Calls in the columns of calls.csv."""
         callers = worlds * self._world.n_animals + numbers
         self.timing.add(callers, *(calls[name] for name in ("start_s", "end_s", "x_m", "y_m")))
 
+    def add_choices(self, events: np.ndarray, worlds: np.ndarray, numbers: np.ndarray) -> None:
+        """From events of any kind, each animal's in order of time."""
+        if len(rows := np.flatnonzero(events["kind"] == CHOICE)):
+            who = worlds[rows] * self._world.n_animals + numbers[rows]
+            who, firsts = np.unique(who, return_index=True)
+            met, known_s = events[rows[firsts]], self._first_choice_s.flat[who]
+            latency_s = (met["tick"] - met["since_tick"]) / self._world.ear.tick_hz
+            self._first_choice_s.flat[who] = np.where(np.isnan(known_s), latency_s, known_s)
+
     def finish(self) -> dict[str, np.ndarray]:
         """Each animal's measures, as (worlds, animals)."""
         self.timing.finish(self._seconds)
-        return {"call_rate_hz": self._rates_hz} | measures_of(self._sums)
+        return {"call_rate_hz": self._rates_hz} | measures_of(self._sums) | self._choosing()
 
     def metrics(self) -> dict[str, float]:
         """Those of each group and speaker that apply, once finished."""
         world, scenario = self._world, self._world.scenario
         metrics: dict[str, float] = {}
+        chose, latency_s = self._choosing().values()
         choosers = [
             name for name, group in scenario.animals.items() if group.count and not group.predator
         ]
@@ -47,6 +72,9 @@ class RunMeasures:
             if group and group.count and (group.call or "call" in cast.outputs):
                 own["call_rate_hz"] = float(self._rates_hz[:, cast.numbers].mean())
                 own |= pooled(self._sums[:, cast.numbers])
+            if (timed := ~np.isnan(latency_s[:, cast.numbers])).any():
+                own["chose_share"] = float(chose[:, cast.numbers].mean())
+                own["choice_latency_s"] = float(latency_s[:, cast.numbers][timed].mean())
             if name in courted:
                 matings = world.sources["tallies"]["chosen"][:, cast.numbers]
                 spread = spread_of(matings.ravel(), np.indices(matings.shape)[0].ravel())
@@ -61,6 +89,14 @@ class RunMeasures:
         """Each group's histogram, if it has any phases."""
         counts = zip(self._world.scenario.animals, self.timing.phase_counts, strict=False)
         return {name: row.tolist() for name, row in counts if row.any()}
+
+    def _choosing(self) -> dict[str, np.ndarray]:
+        """One that never chose counts for her whole wait, so that the mean is a restricted mean."""
+        world = self._world
+        chose = world.tallies["choices"] > 0
+        waited_s = (world.tick - world.animals["since_tick"]) / world.ear.tick_hz
+        own = {"chose": chose, "choice_latency_s": np.where(chose, self._first_choice_s, waited_s)}
+        return {name: np.where(self._choosers, values, np.nan) for name, values in own.items()}
 
     @property
     def _seconds(self) -> float:

@@ -63,10 +63,6 @@ class Chart:
     def dots(self, x: ArrayLike, y: ArrayLike, colour: str, size: float, alpha: float = 1) -> None:
         self._stroke("".join(f"M{p}h0" for p in self._points(x, y)), colour, size, opacity=alpha)
 
-    def whiskers(self, x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str) -> None:
-        ends = zip(self._points(x, low), self._points(x, high), strict=True)
-        self._stroke("".join(f"M{one} {other}" for one, other in ends), colour, 2)
-
     def boxes(self, x: tuple[Any, Any], y: tuple[Any, Any], colour: str) -> None:
         """Rectangles from x[0] to x[1] and y[0] to y[1], cut to the axes but never to nothing."""
         left, right = (self._xs(np.clip(edge, *self._x)) for edge in x)

@@ -3,7 +3,7 @@
 import itertools
 import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
@@ -27,9 +27,17 @@ class Excerpt(NamedTuple):
     whole: bool  # no wanted row was left out
 
 
+class View(NamedTuple):
+    """What someone chose to see of a sweep."""
+
+    measures: Sequence[str] = ()
+    along: str | None = None
+    figure_format: str = "png"
+
+
 class Folder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, view: View | None = None) -> None:
+        self.path, self.view = path, view or View()
         file = path / SUMMARY
         try:
             self.summary: dict[str, Any] = json.loads(read_text(file, _SUMMARY_BYTES))

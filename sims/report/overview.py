@@ -9,6 +9,7 @@ from ..statistics import number
 from .folder import Folder
 from .lives import living_groups
 from .markup import card, clipped, counted, element, table
+from .wording import setting_label
 
 _MOST_CARDS, _MOST_CHARACTERS = 12, 60_000
 _KINDS = {"cells": "Sweep", "experiment": "Experiment", "generations": "Evolution"}
@@ -66,7 +67,13 @@ def headlines(folder: Folder) -> Element:
     if kind == "Sweep":
         cards = [card("cells finished", f"{summary['finished']:,}", f"of {summary['cells']:,}")]
         for key, labels in summary["vary"].items():
-            cards.append(card(key, counted(len(labels), "value"), clipped(", ".join(labels), 80)))
+            cards.append(
+                card(
+                    setting_label(key),
+                    counted(len(labels), "value"),
+                    clipped(", ".join(labels), 80),
+                )
+            )
     elif kind == "Experiment":
         names = [name for name in metrics if not name.endswith((".ci_low", ".ci_high"))]
         cards = [card(_spoken(n), number(metrics[n]), _interval(metrics, n)) for n in names]
@@ -144,6 +151,9 @@ def _group_cards(metrics: dict[str, float]) -> Iterator[Element]:
             locking = own["phase_locking"]
             mean = f"{round(own['phase_deg']) % 360}°" if locking >= 0.1 else "mixed"
             yield card(f"{group}: phase", mean, f"locking {locking:.2f}")
+        if "choice_latency_s" in own:
+            chose = f"restricted mean; {own['chose_share']:.0%} chose"
+            yield card(f"{group}: latency", f"{number(own['choice_latency_s'])} s", chose)
         if "mating_success" in own:
             mated = f"{own['mated_share']:.0%} had any" if "mated_share" in own else ""
             yield card(f"{group}: matings", number(own["mating_success"]), mated)

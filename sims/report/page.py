@@ -1,12 +1,13 @@
 """The whole page."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
+from ...core.errors import InputError
 from ...core.files import write_text
 from . import lives, overview, runs, studies
-from .folder import Folder
+from .folder import Folder, View
 from .markup import element
 
 REPORT = "report.html"
@@ -61,15 +62,30 @@ svg text{font-size:12px;fill:#586468}
 .ink{fill:none;stroke-linecap:round;stroke-linejoin:round}
 .scroll,pre{overflow:auto;max-height:640px;font-size:13px;overflow-wrap:normal}
 table{border-collapse:collapse;width:100%;font-variant-numeric:tabular-nums;margin-top:6px}
-td,th{white-space:nowrap;text-align:left;padding:4px 14px 4px 0;border-bottom:1px solid #eceeea}
+td{white-space:nowrap}
+td,th{text-align:left;padding:4px 14px 4px 0;border-bottom:1px solid #eceeea}
 @media(max-width:720px){.half{width:100%}.wide{overflow-x:auto}.wide svg{min-width:760px}}
 @media print{figure{break-inside:avoid}audio{display:none}}
 """
 
 
-def write_report(folder: str | Path) -> Path:
-    """Write report.html from the files of a run, an evolution, an experiment or a sweep."""
-    source = Folder(Path(folder))
+def write_report(
+    folder: str | Path,
+    *,
+    measures: Sequence[str] = (),
+    along: str | None = None,
+    figure_format: str = "png",
+) -> Path:
+    """Write report.html from the files of a run, an evolution, an experiment or a sweep.
+
+    A sweep also gets figure.png, and a copy in `figure_format`. It has a panel for each of
+    `measures`, with the varied setting `along` on its x axes.
+    """
+    if figure_format not in ("png", "pdf", "svg"):
+        raise InputError(f"--format {figure_format}: give png, pdf or svg")
+    source = Folder(Path(folder), View(tuple(measures), along, figure_format))
+    if source.view != View() and overview.kind_of(source) != "Sweep":
+        raise InputError(f"{folder} holds no sweep; leave out --measures, --along and --format")
     head = element(
         "head",
         element("meta", charset="utf-8"),

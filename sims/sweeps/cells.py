@@ -16,14 +16,14 @@ from ...core.errors import InputError
 from ...core.random import spawn_seeds
 from ...envs import Scenario, World, load_scenario
 from ..evolution import evolve
-from ..folders import cell_name, own_version
+from ..folders import RECEIPT, cell_name, condition_name, own_version
 from ..recorder import Recorder, recording_needs
 from .grid import FITNESS, Condition, Grid
 
 _SEEDS = 2**31 - 1  # R's largest integer, and a prime
 _SEED_STEP = 1_327_217_885
 SCRATCH = ".scratch"  # in a sweep's folder
-_RECEIPT, _CONDITION = "cell.json", "conditions/own.toml"
+_CONDITION = condition_name("own")
 _SMALL_WORLD = 2000  # animals, in all its worlds
 _spare = threading.local()
 
@@ -88,9 +88,9 @@ def run_job(job: Job, files: Mapping[str, bytes]) -> Outcome:
         # The receipt comes last, and lists what must be there for the cell to count.
         paths = [path for path in out.rglob("*") if path.is_file()]
         sizes = {path.relative_to(out).as_posix(): path.stat().st_size for path in paths}
-        (out / _RECEIPT).write_text(json.dumps({"seed": job.seed, "bytes": sizes}), "utf-8")
+        (out / RECEIPT).write_text(json.dumps({"seed": job.seed, "bytes": sizes}), "utf-8")
         if not job.place:
-            return {name: (out / name).read_bytes() for name in (*sizes, _RECEIPT)}
+            return {name: (out / name).read_bytes() for name in (*sizes, RECEIPT)}
         shutil.rmtree(job.place, ignore_errors=True)
         out.rename(job.place)
         return {}
@@ -141,7 +141,7 @@ def keep(folder: Path, cell: Cell, files: Mapping[str, bytes]) -> None:
 def is_kept(folder: Path, cell: Cell) -> bool:
     place = folder / cell.name
     try:
-        receipt = json.loads((place / _RECEIPT).read_bytes())
+        receipt = json.loads((place / RECEIPT).read_bytes())
         sizes = {name: (place / name).stat().st_size for name in receipt["bytes"]}
     except (OSError, ValueError, KeyError, TypeError):
         return False

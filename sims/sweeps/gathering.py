@@ -30,7 +30,7 @@ def gather(
         evolved = {f"evolved.{name}": value for name, value in summary.get("traits", {}).items()}
         results.append(summary["metrics"] | evolved)
         totals = {key: total + summary[key] for key, total in totals.items()}
-    measures = list(dict.fromkeys(itertools.chain(*results)))
+    measures = [m for m in dict.fromkeys(itertools.chain(*results)) if grid.tallies.get(m, True)]
     header = ["condition", "replicate", "seed", *grid.vary, *measures]
     with _table(folder / "results.csv", header) as table:
         for cell, metrics in zip(cells, results, strict=True):

@@ -6,27 +6,30 @@ import json
 import math
 import sys
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
+from ...agents.animal import TALLIES
 from ...core.errors import InputError
 from ...core.plugins import named_function
 from ...envs import Scenario, World, load_scenario
 from ...envs.idle import no_effect, why_idle
-from ...envs.loading import file_settings, read_scenario
+from ...envs.loading import NONE, Table, file_settings, read_scenario
 from ...envs.saving import toml_value
+from ...envs.task_notes import never_tallied
 from ..evolution import Population
 from ..evolution.fitness import Fitness
 from ..progress import progress_bar
 from ..recorder import Recorder, recording_needs
 
 MAX_CONDITIONS = 10_000
-_SLOW_CONDITIONS = 50  # about a second's worth
+_SLOW_CONDITIONS = 100  # about a second's worth
 DEFAULT = "default"  # the label of None, which leaves a setting as the scenario has it
+DECIMALS = "a comma parts values, so write decimals with a point, as in 0.5"
 FITNESS = "fitness.pickle"  # among the files that travel; it is never written to the folder
 
 
@@ -45,6 +48,7 @@ class Grid:
     conditions: list[Condition] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)  # by their places in the sweep's folder
     notes: list[str] = field(default_factory=list)
+    tallies: dict[str, bool] = field(default_factory=dict)  # whether each GROUP.TALLY can ever rise
     description: str = ""
     seed: int | None = None  # the scenario's own
 
@@ -73,25 +77,30 @@ def make_grid(
     values = {key: _values(key, given, settings, evolves) for key, given in vary.items()}
     if (count := math.prod(map(len, values.values()))) > MAX_CONDITIONS:
         raise InputError(f"that is {count:,} conditions, and the limit is {MAX_CONDITIONS:,}")
-    grid = Grid({key: [_label(value) for value in own] for key, own in values.items()}, evolves)
+    grid = Grid({key: [label_of(value) for value in own] for key, own in values.items()}, evolves)
     function = named_function(fitness, "fitness") if isinstance(fitness, str) else fitness
     if function:
         grid.files[FITNESS] = _pickled(function)
     places: dict[str, str] = {}
+    seen: dict[str, tuple[str, ...]] = {}  # the labels of each distinct scenario
     idle: dict[str, list[str | None]] = {key: [] for key in values}
     bar = progress_bar("Checking conditions", count, progress and count >= _SLOW_CONDITIONS)
     with warnings.catch_warnings(record=True) as caught, bar as report:
         warnings.simplefilter("always", UserWarning)
         for number, chosen in enumerate(itertools.product(*values.values()), 1):
             changes = {k: v for k, v in zip(values, chosen, strict=True) if v is not None}
-            labels = tuple(map(_label, chosen))
+            labels = tuple(map(label_of, chosen))
             try:
                 scenario = load_scenario(source, {**settings, **changes}, brain=brain)
-                _try_out(scenario, evolves, function, here, first=number == 1)
+                world = _try_out(scenario, evolves, function, here, first=number == 1)
             except InputError as error:
-                about = ", ".join(f"{k}={v:.80}" for k, v in zip(values, labels, strict=True))
+                about = _about(values, labels)
                 raise InputError(f"with {about}: {error}" if about else str(error)) from None
-            grid.conditions.append(Condition(number, labels, *_packed(scenario, grid, places)))
+            table, files = _packed(scenario, grid, places)
+            grid.conditions.append(Condition(number, labels, "".join(_toml(table)), files))
+            if (twin := seen.setdefault(_substance(table), labels)) is not labels:
+                raise InputError(_why_same(tuple(values), twin, labels, bool(brain)))
+            _note_tallies(grid, world)
             grid.notes += scenario.notes
             for key, reasons in idle.items():
                 reasons.append(why_idle(scenario, key))
@@ -121,19 +130,20 @@ def _values(key: str, given: Any, settings: Mapping[str, Any], evolves: bool) ->
         raise InputError(f"{key}: give at least one value to try")
     for place, value in enumerate(values):
         if value in values[:place]:
+            hint = f"{DECIMALS}; " * (type(value) is int)
             raise InputError(
-                f"{key}: {_label(value):.60} is there twice; give --replicates instead"
+                f"{key}: {label_of(value):.60} is there twice; {hint}for repeats, give --replicates"
             )
     return values
 
 
-def _label(value: Any) -> str:
+def label_of(value: Any) -> str:
     return DEFAULT if value is None else value if isinstance(value, str) else toml_value(value)
 
 
 def _try_out(
     scenario: Scenario, evolves: bool, fitness: Fitness | None, here: bool, first: bool
-) -> None:
+) -> World:
     """This also compiles, so that local workers find the cache full."""
     if evolves:
         if scenario.evolve.fitness and not fitness:
@@ -141,14 +151,54 @@ def _try_out(
         population = Population(scenario, fitness, threads=1)
         if first and (here or fitness):
             population.step()
-        return
+        return population.arena.world
     if not here:  # a worker may have more memory than this machine
         scenario = load_scenario(scenario, {"run.worlds": 1})
-    Recorder(World(scenario, recording_needs(scenario), threads=1))
+    Recorder(world := World(scenario, recording_needs(scenario), threads=1))
+    return world
 
 
-def _packed(scenario: Scenario, grid: Grid, places: dict[str, str]) -> tuple[str, tuple[str, ...]]:
-    """A scenario's text and its files, which are added to the grid's. They go by content."""
+def _note_tallies(grid: Grid, world: World) -> None:
+    for name in (name for name, group in world.scenario.animals.items() if group.count):
+        never = dict(never_tallied(world, name))
+        for tally in TALLIES:
+            key = f"{name}.{tally}"
+            grid.tallies[key] = grid.tallies.get(key, False) or tally not in never
+
+
+def _about(keys: Iterable[str], labels: Iterable[str]) -> str:
+    return ", ".join(f"{key}={label:.80}" for key, label in zip(keys, labels, strict=True))
+
+
+def _substance(table: Table) -> str:
+    """A packed scenario, less what its files and its species are called."""
+    table = json.loads(json.dumps(table))
+    for holder, key in file_settings(table):
+        holder[key] = Path(holder[key]).parent.name
+    for each in *table["animals"].values(), *table["speakers"].values():
+        each.pop("species", None)  # all that it brings is spelled out
+    return _digest(json.dumps(table, sort_keys=True).encode())
+
+
+def _why_same(
+    keys: tuple[str, ...], one: tuple[str, ...], other: tuple[str, ...], brain: bool
+) -> str:
+    rows = list(zip(keys, one, other, strict=True))
+    keys, one, other = zip(*[row for row in rows if row[1] != row[2]] or rows, strict=True)
+    same = f"{_about(keys, one)} and {_about(keys, other)} come to the same scenario"
+    if DEFAULT not in (*one, *other):
+        return f"{same}, since their values or their files' contents are equal; leave one out"
+    source = "the scenario has"
+    if brain and any(key.endswith(".brain.file") for key in keys):
+        source = "--brain or the folder's champion brings"
+    unset = f", or {NONE} to unset it" * (NONE not in (*one, *other))
+    return f"{same}, since {DEFAULT} keeps what {source}; give another value{unset}"
+
+
+def _packed(
+    scenario: Scenario, grid: Grid, places: dict[str, str]
+) -> tuple[Table, tuple[str, ...]]:
+    """A scenario's settings and its files, which are added to the grid's. They go by content."""
     table, files = read_scenario(scenario), [FITNESS] if FITNESS in grid.files else []
     table["run"].pop("seed", None)
     for holder, key in file_settings(table):
@@ -158,7 +208,18 @@ def _packed(scenario: Scenario, grid: Grid, places: dict[str, str]) -> tuple[str
             grid.files[places[name]] = data
         files.append(places[name])
         holder[key] = f"../{places[name]}"
-    return tomlkit.dumps(table), tuple(files)
+    return table, tuple(files)
+
+
+def _toml(table: Table, path: str = "") -> Iterator[str]:
+    """Line by line. Laying it out with tomlkit takes longer than building the world."""
+    for key, value in table.items():
+        if not isinstance(value, dict):
+            yield f"{key} = {toml_value(value)}\n"
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield f"\n[{(name := path + tomlkit.key(key).as_string())}]\n"
+            yield from _toml(value, f"{name}.")
 
 
 def _pickled(function: Fitness) -> bytes:

@@ -10,12 +10,19 @@ from typing import Any
 from ...core.errors import InputError
 from ...core.files import read_text, replacing, write_text
 from ..checkpoints import LOCK, occupy
-from ..folders import CELLS, DEFAULT_PARENT, check_unused, new_folder, own_version
+from ..folders import (
+    CELLS,
+    DEFAULT_PARENT,
+    PLAN,
+    check_unused,
+    condition_name,
+    new_folder,
+    own_version,
+)
 from ..resuming import DRAFT, remove_drafts
 from .cells import SCRATCH
 from .grid import FITNESS, Grid
 
-PLAN = "sweep.json"
 _DIFFERENCES = {
     "version": "another version of tungara",
     "kind": "another kind of cell",
@@ -67,7 +74,7 @@ def occupied(out: str | Path | None, name: str, grid: Grid, plan: dict[str, Any]
         earlier_sweep(folder, name, plan)  # another may have come and gone since the last look
         _clear_leftovers(folder)
         write_plan(folder, plan, complete=False)
-        tomls = {f"conditions/{each.number}.toml": each.toml.encode() for each in grid.conditions}
+        tomls = {condition_name(each.number): each.toml.encode() for each in grid.conditions}
         for place, data in (grid.files | tomls).items():
             if place != FITNESS:
                 (folder / place).parent.mkdir(parents=True, exist_ok=True)

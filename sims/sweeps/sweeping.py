@@ -22,6 +22,7 @@ from ..progress import progress_bar
 from ..repeating import headless_source
 from ..report import write_report
 from ..running import deadline_after, with_options
+from ..stopping import stoppable
 from .cells import Cell, Failure, Job, Outcome, cells_of, is_kept, keep
 from .gathering import gather
 from .grid import Grid, make_grid
@@ -63,10 +64,11 @@ def sweep(
 ) -> SweepResult:
     """Run every combination of the values in `vary`, each `replicates` times (10 by default).
 
-    A value of None leaves that setting as the scenario has it. With `evolve`, `generations` or
-    `fitness`, each cell is an evolution. `cluster` is a Dask scheduler's address, a cluster or a
-    client. Called again, it runs only the cells that are missing; `resume` insists that there are
-    some to go on from. A cell that fails is in the result's `failures`, and raises nothing.
+    A value of None leaves that setting as the scenario has it, and "none" unsets it. With `evolve`,
+    `generations` or `fitness`, each cell is an evolution. `cluster` is a Dask scheduler's address,
+    a cluster or a client. Called again, it runs only the cells that are missing; `resume` insists
+    that there are some to go on from. A cell that fails is in the result's `failures`, and raises
+    nothing.
 
     >>> sweep("chorus", {"world.noise_db": [30, 60]}, replicates=20).table("means")
     """
@@ -95,12 +97,12 @@ def sweep(
     missing = [cell for cell in cells if out is None or not is_kept(Path(out), cell)]
     reused, failures = len(cells) - len(missing), []
 
-    with contextlib.ExitStack() as stack:
+    with stoppable() as work, contextlib.ExitStack() as stack:
         count = max(1, min(cores, len(missing)))
         workers = _workers(cluster if missing else None, count, timed=hours is not None)
         with contextlib.closing(workers):
             stop = stack.enter_context(deferred_stop())
-            folder = stack.enter_context(occupied(out, name, grid, plan))
+            work.folder = folder = stack.enter_context(occupied(out, name, grid, plan))
             report = stack.enter_context(progress_bar("Sweeping", len(cells), progress))
             each, shared = (cores // count, folder.absolute()) if here else (threads or 1, None)
             submit = _submitter(workers, grid, each, shared)
@@ -111,6 +113,7 @@ def sweep(
                 failures += [failure] if failure else []
                 report(done, f"{len(failures)} failed" if failures else "")
         summary = _finish(folder, grid, plan, cells, failures := sorted(failures))
+        work.reached = f"{summary['finished']:,} of {len(cells):,} cells"
     return SweepResult(folder, summary, failures, reused)
 
 

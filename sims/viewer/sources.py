@@ -1,7 +1,6 @@
 """From what `watch` is given to a world: a scenario, an id or a folder, and any policy."""
 
 import dataclasses
-import os
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -11,16 +10,15 @@ import tomlkit
 
 from ...core.errors import InputError
 from ...core.files import write_text
-from ...core.plugins import named_function
 from ...core.settings import read_toml
 from ...envs import Scenario, World, load_scenario
-from ...envs.rl.catalogue import look_up
 from ...envs.scenario import FOR_EVER_S
 from ..checkpoints import Checkpoint, read_checkpoint
 from ..recorder import recording_needs
 from ..repeating import folder_of, source_of
 from ..resuming import POLICY
 from ..running import seeded
+from .policies import Explained, imported, with_options_of
 from .speakers import with_spare_speakers
 
 
@@ -47,7 +45,7 @@ class Show(NamedTuple):
         if self.policy:
             from ...envs.rl.driving import Driver
 
-            Driver(world, self.policy, self.casting["discrete"])
+            Driver(world, Explained(self.policy, self.casting["taps_s"]), self.casting["discrete"])
         return world
 
     @property
@@ -69,7 +67,8 @@ def prepare(
     policy: str | Callable | None,
 ) -> Show:
     name, source, brain, policy_file = source_of(source, brain)
-    source, settings, options = look_up(source)
+    function, ids = imported(policy) if isinstance(policy, str) else (policy, [])
+    source, settings, options = with_options_of(source, [] if policy_file else ids, function)
     if policy_file:
         options = read_toml(policy_file)
         used = options.pop("name", "MODULE:NAME")
@@ -79,7 +78,10 @@ def prepare(
     if (worlds := scenario.run.worlds) > 1:
         warnings.warn(f"showing only the first of {worlds:,} worlds", stacklevel=3)
         scenario = load_scenario(scenario, {"run.worlds": 1})
-    return _with_policy(name, scenario, policy, options) if policy else Show(name, scenario)
+    label = policy if isinstance(policy, str) else "MODULE:NAME"
+    return (
+        _with_policy(name, scenario, function, label, options) if function else Show(name, scenario)
+    )
 
 
 def prepare_copy(source: str | Path | Scenario, seconds: float | None) -> Show:
@@ -96,17 +98,10 @@ def prepare_copy(source: str | Path | Scenario, seconds: float | None) -> Show:
 
 
 def _with_policy(
-    name: str, scenario: Scenario, policy: str | Callable, options: dict[str, Any]
+    name: str, scenario: Scenario, function: Callable, label: str, options: dict[str, Any]
 ) -> Show:
     from ...envs.rl.casting import cast_policy
 
-    if isinstance(policy, str):
-        driver = os.environ.get("SDL_AUDIODRIVER")
-        label, function = policy, named_function(policy, "policy")
-        if driver:  # importing pettingzoo overwrites it
-            os.environ["SDL_AUDIODRIVER"] = driver
-    else:
-        label, function = "MODULE:NAME", policy
     options = options | getattr(function, "options", {})
     alone = bool(options.pop("alone", False))
     scenario, groups, chosen, _ = cast_policy(scenario, None, options, alone=alone)

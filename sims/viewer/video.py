@@ -2,7 +2,9 @@
 
 import contextlib
 import math
+import re
 import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from fractions import Fraction
@@ -26,6 +28,7 @@ _PALETTE_S = 2  # a GIF's colours are chosen from its start, so that memory stay
 _CALM = {"preset": "veryfast", "crf": "21"}
 _BUSY = {"preset": "ultrafast", "crf": "23", "x264-params": "deblock=1:subme=1"}
 _MOST_CALM = 50  # animals
+_ABANDONED_S = 600
 
 
 class _Mp4:
@@ -107,6 +110,19 @@ class _Gif:
 _KINDS: dict[str, type[_Mp4] | type[_Gif]] = {".mp4": _Mp4, ".gif": _Gif}
 
 
+def _remove_abandoned(video: Path) -> None:
+    """The drafts that killed filmings left beside it. A fresh one may be another machine's."""
+    import psutil
+
+    for path in video.parent.glob(".*.part.*"):
+        found = re.fullmatch(r"\.(.+)\.(\d{1,9})\.part(\.mp4|\.gif)", path.name, re.IGNORECASE)
+        if found and not psutil.pid_exists(int(found[2])):
+            with contextlib.suppress(OSError):
+                stale = time.time() - path.stat().st_mtime > _ABANDONED_S
+                if stale or found[1] + found[3] == video.name:
+                    path.unlink()
+
+
 class Film:
     """Frame k shows the world at k / fps seconds, and the sound runs on from there."""
 
@@ -129,6 +145,7 @@ class Film:
         with contextlib.ExitStack() as stack:
             try:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
+                _remove_abandoned(self._path)
                 (draft := stack.enter_context(replacing(self._path))).touch()
             except OSError as error:
                 raise InputError(f"{self._path}: {error.strerror}; choose another place") from None

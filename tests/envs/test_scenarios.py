@@ -276,3 +276,13 @@ def test_a_damaged_file_is_read_or_refused(scratch, name, data):
     else:
         world.advance(20)
         assert np.isfinite(world.ears_db).all()
+
+
+def test_none_unsets_what_a_scenario_gives_but_not_what_a_species_does():
+    changes = {"animals.males.spacing_m": "none", "animals.males.look.marks": "none"}
+    males = load_scenario("chorus", changes | {"animals.males.positions_m": "none"}).animals[
+        "males"
+    ]
+    assert (males.spacing_m, males.look.marks, males.count) == (None, "none", 16)
+    with pytest.raises(InputError, match="colour can't be none, since its species gives it"):
+        load_scenario("chorus", {"animals.females.look.colour": None})

@@ -72,7 +72,7 @@ def test_ctrl_c_leaves_readable_files(install, tmp_path):
             yield row
 
     install(interrupted)
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt, match=r"after 3 of \d+ rows, with seed \d+. The files"):
         experiment("dice", out=tmp_path)
     assert len(read_table(tmp_path / "results.csv")["face"]) == 3
     assert not json.loads((tmp_path / "summary.json").read_text())["complete"]

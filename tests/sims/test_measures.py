@@ -1,5 +1,6 @@
 import itertools
 import math
+import signal
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from tungara.sims.measures import (
 )
 from tungara.sims.measures.neighbours import TIE, neighbours
 from tungara.sims.measures.timing import Timing
+from tungara.sims.recorder import Recorder
 
 
 @pytest.fixture(autouse=True)
@@ -214,3 +216,35 @@ def test_deaf_males_overlap_as_often_as_chance_and_hearing_ones_less():
     assert deaf["males.phase_locking"] < 0.1
     assert hearing["males.overlap_ratio"] < 0.2
     assert hearing["males.phase_deg"] == pytest.approx(180, abs=10)
+
+
+@pytest.mark.parametrize("again", [False, True])
+def test_latency_is_to_the_first_choice_and_counts_those_that_never_chose(again, tmp_path):
+    settings = {"animals.females.again": again, "run.worlds": 4, "run.seed": 1}
+    result = run("chorus", seconds=40, settings=settings, out=tmp_path / "whole")
+    choices, firsts = result.table("choices"), {}
+    for *who, latency_s in zip(
+        *(choices[k] for k in ("world", "animal", "latency_s")), strict=True
+    ):
+        firsts.setdefault(tuple(who), latency_s)
+    latencies_s = np.array([*firsts.values()])
+    assert (len(latencies_s), len(choices["world"]) > 32) == (32, again)
+    assert 0 < result.metrics["females.chose_share"] == np.isfinite(latencies_s).mean() < 1
+    restricted_s = np.nan_to_num(latencies_s, nan=40).mean()
+    assert result.metrics["females.choice_latency_s"] == pytest.approx(restricted_s)
+    assert "males.choice_latency_s" not in result.metrics
+
+
+def test_latencies_survive_a_checkpoint(tmp_path, monkeypatch):
+    whole, advance = run("chorus", seconds=40, seed=1, out=tmp_path / "whole"), Recorder._advance
+
+    def stopping(recorder, most, writer):
+        advance(recorder, 6000, writer)
+        signal.raise_signal(signal.SIGINT)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(Recorder, "_advance", stopping)
+        with pytest.raises(KeyboardInterrupt, match="after 30 of 40 s"):
+            run("chorus", seconds=40, seed=1, out=tmp_path / "cut")
+    assert np.nanmin(whole.table("choices")["time_s"]) < 30
+    assert run(tmp_path / "cut", resume=True).metrics == whole.metrics

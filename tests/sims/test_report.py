@@ -8,6 +8,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 import soundfile
+from matplotlib.figure import Figure
 from PIL import Image
 
 from tungara.core.errors import InputError
@@ -15,6 +16,7 @@ from tungara.sims import evolve, run, sweep
 from tungara.sims.cli.sweeping import report
 from tungara.sims.report import write_report
 from tungara.sims.report.folder import Folder
+from tungara.sims.statistics import where
 
 MARKUP = '</title></pre><script>alert(1)</script><img src="x" onerror="y">&amp;'
 
@@ -95,7 +97,31 @@ def test_users_words_stay_text():
     swept = sweep("treefrogs", {"description": [MARKUP, "b"]}, seconds=1, replicates=2, threads=1)
     for page in Page(ran.folder), Page(swept.folder):
         assert MARKUP in page.text
-        assert not {"script", "img"} & {tag for tag, _ in page.tags}
+        assert not [tag for tag, a in page.tags if tag == "script" or "onerror" in a]
+
+
+def test_a_sweeps_figure_has_words_and_units_and_its_measures_can_be_chosen(monkeypatch):
+    def labels():
+        return [(a.get_title("left"), a.get_xlabel(), a.get_ylabel()) for a in figures[-1].axes]
+
+    figures, save = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda f, *a, **k: (figures.append(f), save(f, *a, **k)))
+    vary = {"world.noise_db": [30, 60, 90], "world.ground": ["water", "grass"]}
+    result = sweep("chorus", vary, seconds=30, replicates=2, seed=1, threads=1)
+    assert Image.open(result.folder / "figure.png").width > 2000
+    assert labels()[0] == ("males", "noise (dB SPL)", "call rate (calls/s)")
+    assert ("females", "noise (dB SPL)", "choice latency (s, restricted mean)") in labels()
+    report(result.folder, ["females.distance_m, calls"], "ground", "pdf")
+    assert [each[1:] for each in labels()] == [
+        ("ground", "distance travelled (m)"),
+        ("ground", "calls each"),
+    ]
+    (line,) = (each for each in figures[-1].axes[1].lines if each.get_label() == "noise 60 dB SPL")
+    means = where(result.table("means"), measure="males.calls", **{"world.noise_db": 60})
+    assert line.get_ydata().tolist() == means["mean"].tolist()
+    assert (result.folder / "figure.pdf").read_bytes().startswith(b"%PDF")
+    with pytest.raises(InputError, match=r"did you mean 'males\.overlap_ratio'"):
+        report(result.folder, ["overlap_ration"])
 
 
 def test_an_evolutions_report_has_its_curves():

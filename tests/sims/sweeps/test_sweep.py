@@ -15,6 +15,7 @@ from tungara.agents.brain import shipped_brains
 from tungara.agents.reflexes import REFLEX_FOLDER
 from tungara.core.errors import InputError
 from tungara.core.files import built_in
+from tungara.envs import load_scenario
 from tungara.envs.loading import SCENARIO_FOLDER
 from tungara.envs.saving import toml_value
 from tungara.sims import evolve, run, sweep
@@ -43,7 +44,7 @@ def test_each_cell_has_a_row_and_a_seed_that_repeats_it_alone():
     assert len(set(rows["seed"])) == 12
     row = where(rows, condition=3, replicate=2)
     alone = run("out/conditions/3.toml", seed=int(row["seed"][0]))
-    assert alone.metrics == pytest.approx({name: row[name][0] for name in alone.metrics})
+    assert alone.metrics == pytest.approx({k: row.get(k, [0])[0] for k in alone.metrics})
     for name in "animals", "calls", "choices":
         joined = where(result.table(name), condition=3, replicate=2)
         np.testing.assert_array_equal(joined["animal"], alone.table(name)["animal"])
@@ -119,6 +120,8 @@ def test_words_and_paths_need_no_quotes():
         ({"speakers.s.file": ["gone.wav"]}, "gone.wav"),
         ({"animals.males.reflexes": [[], ["nothing"]]}, "nothing"),
         ({"world.noise_db": [30, 30.0]}, "twice"),
+        ({"world.noise_db": [0, 5, 1, 5]}, "twice; .*decimals with a point"),
+        ({"world.noise_db": [None, 30]}, "=default and world.noise_db=30 come to the same"),
         ({"world.ground": "water"}, "give a list"),
         ({"run.seed": [1, 2]}, "--replicates"),
         ({"run.seconds": [1, 2]}, "both varied and set"),
@@ -130,6 +133,51 @@ def test_a_fault_in_any_condition_is_found_before_anything_is_written(vary, mess
     with pytest.raises(InputError, match=message):
         small(vary)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_control_that_is_the_treatment_is_refused_and_none_unsets_it(tone, write):
+    road = tone(300, 0.5, "road.wav")
+    shutil.copy(road, "copy.wav")
+    noisy = write('world.noise_file = "road.wav"\nanimals."mâles".species = "tungara-male"\n')
+    with pytest.raises(InputError, match=r"default keeps what the scenario has; .* or none"):
+        small({"world.noise_file": [None, road]}, noisy)
+    with pytest.raises(InputError, match="files' contents are equal"):
+        small({"world.noise_file": ["copy.wav", road]}, noisy)
+    small(parse_vary(["world.noise_file=none,road.wav"]), noisy)
+    files = [load_scenario(f"out/conditions/{n}.toml").world.noise_file for n in (1, 2)]
+    assert [file and Path(file).name for file in files] == [None, "road.wav"]
+
+
+def test_an_evolutions_champion_is_not_its_own_control():
+    champion = evolve("forage", generations=1, settings=TINY, threads=1, out="evo").champion
+    key = "animals.critters.brain.file"
+    with pytest.raises(InputError, match="the folder's champion brings"):
+        small({key: [None, champion]}, "evo")
+    small({key: ["none", champion]}, "evo", replicates=1)
+    arms = [load_scenario(f"out/conditions/{n}.toml").animals["critters"] for n in (1, 2)]
+    assert [bool(arm.brain.file) for arm in arms] == [False, True]
+
+
+def test_a_tally_has_a_column_if_any_condition_can_raise_it():
+    vary = {"animals.bat.count": [0, 1]}
+    rows = small(vary, "chorus", settings={"animals.bat.species": "bat"}).table()
+    assert {"males.caught", "males.chosen", "females.choice_latency_s"} <= set(rows)
+    assert not {"males.choices", "females.calls", "males.offspring", "bat.choices"} & set(rows)
+    assert rows["males.caught"][:2].tolist() == [0, 0]
+
+
+def test_the_grid_is_told_as_it_was_read():
+    command = "sweep treefrogs --vary world.temperature_c=22,5,28 --replicates 1 --seconds 1"
+    said = CliRunner().invoke(make_app(["sweep"]), f"{command} --threads 1").stderr
+    assert "takes 3 values: 22 | 5 | 28  (out of order; a comma parts values" in said
+
+
+def test_a_sweep_or_a_cell_given_as_a_run_names_what_repeats_it():
+    seed = small().table()["seed"][3]
+    with pytest.raises(InputError, match=rf"out.conditions.2\.toml'? --seed {seed} "):
+        run("out/cells/2-2")
+    with pytest.raises(InputError, match=r"holds a sweep; .*conditions.N\.toml"):
+        run("out")
 
 
 def test_running_it_again_does_only_what_is_missing(tables):

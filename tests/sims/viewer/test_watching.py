@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import gymnasium
 import numpy as np
 import pygame
 import pytest
@@ -195,6 +196,60 @@ def test_a_policy_drives_the_animals_and_is_needed_again_to_replay(sit, tmp_path
         out=tmp_path / "again",
     )
     assert tables(again.folder) == tables(seat.folder)
+
+
+@pytest.fixture
+def learner(write, tmp_path, monkeypatch):
+    """Write a module that registers ids, and get its policy's name."""
+
+    def learner(*lines):
+        head = ["from tungara.envs import register_env", "def act(seen): return seen @ [1, 2]"]
+        write("\n".join([*head, *lines]), "learner.py")
+        return "learner:act"
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    yield learner
+    sys.modules.pop("learner", None)
+    for name in [name for name in gymnasium.registry if name.startswith("me/")]:
+        del gymnasium.registry[name]
+
+
+FAST = """register_env(
+    "me/Fast-v0", "forage", activation_hz=25, reward=print, settings={"world.noise_db": 44}
+)"""
+
+
+@pytest.mark.parametrize("source", ["me/Fast-v0", "forage"])
+def test_a_policys_own_id_brings_its_options(learner, source, recwarn):
+    scenario = prepare(source, {}, None, learner(FAST)).scenario
+    assert (scenario.animals["critters"].activation_hz, scenario.world.noise_db) == (25, 44)
+    assert any("options of me/Fast-v0" in str(w.message) for w in recwarn) == (source == "forage")
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [("forage", "as me/Fast-v0 and me/Slow-v0"), ("me/Fsat-v0", "did you mean 'me/Fast-v0'")],
+)
+def test_an_id_in_doubt_is_not_guessed(learner, source, message):
+    with pytest.raises(InputError, match=message):
+        prepare(source, {}, None, learner(FAST, 'register_env("me/Slow-v0", "forage")'))
+
+
+def test_a_policy_that_fails_at_once_is_told_what_it_was_given(learner):
+    world = prepare("forage", {}, None, learner()).world(live=False)
+    with pytest.raises(ValueError, match=r"(?s)matmul.*shape \(6, \d+\).*act\.options"):
+        world.advance(50)
+
+
+def test_filming_removes_the_drafts_of_killed_filmings_alone(tmp_path):
+    pytest.importorskip("av")
+    kept = [f".a.{os.getppid()}.part.gif", ".fresh.999999999.part.gif", ".a.999999999.part.txt"]
+    for name in *kept, ".a.999999999.part.gif", ".old.999999999.part.mp4":
+        (tmp_path / name).touch()
+    os.utime(tmp_path / ".old.999999999.part.mp4", (0, 0))
+    watch("treefrogs", video=tmp_path / "a.gif", seconds=0.1, size=SMALL, out=tmp_path / "out")
+    assert {path.name for path in tmp_path.glob(".*")} == set(kept)
 
 
 def test_an_evolution_shows_its_champion(tmp_path):
