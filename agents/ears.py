@@ -107,11 +107,17 @@ def read_ears(ears: Ears, slot: int, animal: Record, key: int) -> None:
 
 
 @kernel
-def code_bands(ears: Ears, slot: int, bands: int, inputs: np.ndarray, row: int) -> None:
-    """Write every band's mean level, then every band's left-right difference, for a brain."""
+def code_levels(ears: Ears, slot: int, bands: int, inputs: np.ndarray, row: int) -> None:
+    """Write every band's mean level, for a brain."""
     for band in range(0, bands, WIDTH):
         both = load(ears.levels, (slot, LEFT, band)) + load(ears.levels, (slot, RIGHT, band))
         store(inputs, (row, band), both * (0.5 / LEVEL_UNIT_DB))
+
+
+@kernel
+def code_bands(ears: Ears, slot: int, bands: int, inputs: np.ndarray, row: int) -> None:
+    """Write every band's mean level, then every band's left-right difference."""
+    code_levels(ears, slot, bands, inputs, row)
     for band in range(0, bands, WIDTH):
         apart = load(ears.levels, (slot, LEFT, band)) - load(ears.levels, (slot, RIGHT, band))
         store(inputs, (row, bands + band), apart * (1.0 / SIDE_UNIT_DB))

@@ -9,14 +9,24 @@ import numpy as np
 from ..audio.ear import Ear
 from ..core.errors import InputError, suggest
 from ..core.jit import kernel
+from ..core.records import Record, record
 from ..core.settings import Settings
 from .brain import Architecture, Brain
-from .net import Nets, output
+from .sparse import SparseNets, sparse_output
 
 BANDS, TICK_HZ = 32, 200.0
 NONE = "none"  # the label of background sound
 SALIENCE = "(salience)"
 NEWS = "news"  # the layer that a chooser reads: what the latest sound added to each output
+
+# A group's.
+RECOGNISER = record(
+    steps="i8",  # of its program; 0 if it has no recogniser
+    program="i8",
+    first_row="i8",  # of its animals' nets, among those of one world
+    label="i8",  # the output that must be the highest
+    outputs="i8",
+)
 
 
 class RecogniserSettings(Settings):
@@ -91,11 +101,11 @@ class Recogniser:
 
 
 @kernel
-def recognises(nets: Nets, slot: int, label: int, rivals: int) -> bool:
-    """Whether the label's output is the highest of the first `rivals`."""
-    own, highest = output(nets, slot, label), True
-    for other in range(rivals):
-        highest &= output(nets, slot, other) <= own
+def recognises(nets: SparseNets, row: int, recogniser: Record) -> bool:
+    """Whether her label's output is the highest."""
+    own, highest = sparse_output(nets, row, recogniser.program, recogniser.label), True
+    for other in range(recogniser.outputs):
+        highest &= sparse_output(nets, row, recogniser.program, other) <= own
     return highest
 
 

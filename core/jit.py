@@ -76,12 +76,12 @@ def _fingerprint(module: str) -> str:
 
 
 class _CompileNotice(event.Listener):
-    """Explains the wait, once, when the cache does not have one of our kernels."""
+    """Explains the wait, once, when the cache lacks a kernel of ours or of librosa's."""
 
     told = False
 
     def on_start(self, happening: event.Event) -> None:
-        if not self.told and happening.data["dispatcher"].__module__.startswith("tungara."):
+        if not self.told and str(happening.data["module"]).startswith(("tungara.", "librosa.")):
             self.told = True
             print("tungara: compiling for this machine; later runs skip this.", file=sys.stderr)
 
@@ -89,7 +89,8 @@ class _CompileNotice(event.Listener):
         pass
 
 
-event.register("numba:compile", _CompileNotice())
+# Not "numba:compile", which the ufuncs that librosa makes on import never announce.
+event.register("numba:run_pass", _CompileNotice())
 
 
 @numba.extending.intrinsic

@@ -12,6 +12,7 @@ from ..agents.ears import Ears
 from ..agents.motor import make_motors, motor_shapes
 from ..agents.net import make_nets, nets_bytes
 from ..agents.reflexes import make_reflexes, reflex_bytes
+from ..agents.sparse import make_sparse_nets
 from ..agents.territory import Memories, memory_shapes
 from ..agents.traits import SPREAD
 from ..audio.frames import FRAME, SILENT
@@ -128,6 +129,9 @@ def build_state(
     size += 8 * math.prod(inherited)
     reflexes = [(cast.numbers, cast.reflexes) for cast in casts.values()]
     size += worlds * reflex_bytes(reflexes)
+    programs = [cast.program for cast in casts.values() if cast.program]
+    recognisers = worlds * int(setup[0]["recognisers"])
+    size += 4 * recognisers * max((program.width for program in programs), default=0)
     sounds, voices = repertoires(casts.values())
     check_memory(size + nets_bytes(architectures, **room) + bank_bytes(sounds, ear), what, _MEND)
 
@@ -165,6 +169,7 @@ def build_state(
         ),
         ears=Ears(**taken("gathered", "levels"), tuning_db=tuning_db, ranges=ranges),
         nets=make_nets(architectures, **room),
+        recognisers=make_sparse_nets(programs, recognisers),
         reflexes=make_reflexes(reflexes, worlds),
         motors=make_motors(arrays, float(setup[0]["motor_s"])),
         memories=Memories(**taken(*Memories._fields)),

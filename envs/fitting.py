@@ -26,6 +26,8 @@ def check_recogniser(scenario: Scenario, name: str, file: str) -> None:
     faults = list(_ear_faults(scenario, Brain.load(file)))
     if scenario.animals[name].activation_hz != TICK_HZ:
         faults.append(f"its delays are made for one rate; set their activation_hz = {TICK_HZ:g}")
+    if name in scenario.living and "activation_hz" in scenario.living[name].traits:
+        faults.append("its delays are made for one rate; take activation_hz out of life.traits")
     if scenario.animals[name].brain.file:
         faults.append("they also have a brain.file; remove one")
     for fault in faults:

@@ -5,9 +5,11 @@ import numpy as np
 from ..agents.attention import attend
 from ..agents.callers import reset_ramp, shift_phase, trigger_if_due
 from ..agents.chooser import approach, weigh
+from ..agents.ears import code_levels
 from ..agents.impression import is_complete, take_in
 from ..agents.net import Nets, output, step_nets
 from ..agents.recogniser import recognises
+from ..agents.sparse import step_sparse
 from ..agents.territory import is_clear, judge
 from ..agents.voice import NEVER
 from ..audio.frames import SILENT
@@ -15,7 +17,7 @@ from ..core.jit import kernel
 from ..core.lanes import peek
 from ..core.records import Record, clear, set_field
 from .events import CHALLENGE, TOLERANCE, log
-from .state import Mind, State, X, Y, has_net
+from .state import Mind, State, X, Y, has_net, recogniser_row
 
 
 @kernel
@@ -41,12 +43,14 @@ def _judge_calls(
         if group.defends and animal.attention.began:
             animal.caller_heard = _loudest_caller(state, world, slot)
     if is_complete(animal):
+        number = slot - world * setup.sources
         if not group.defends:
-            if not group.rivals or recognises(state.nets, slot, group.label, group.rivals):
+            row = recogniser_row(setup, group, world, number)
+            if not group.recogniser.steps or recognises(state.recognisers, row, group.recogniser):
                 weigh(animal, setup.octaves_per_band, tick)
         elif is_clear(animal, tick * setup.tick_s):
             strange = judge(state.memories, slot, animal, setup.octaves_per_band, group.shuffles)
-            kind, number = CHALLENGE if strange else TOLERANCE, slot - world * setup.sources
+            kind = CHALLENGE if strange else TOLERANCE
             log(
                 state.events,
                 state.places,
@@ -91,6 +95,16 @@ def _take_outputs(nets: Nets, slot: int, animal: Record, group: Record, tick: in
 
 
 @kernel
+def _step_recognisers(state: State, world: int, group: Record, begin: int, end: int) -> None:
+    setup, nets = state.setup[0], state.recognisers
+    for listed in range(begin, end):
+        slot = peek(state.due, listed)
+        row = recogniser_row(setup, group, world, slot - world * setup.sources)
+        code_levels(state.ears, slot, setup.bands, nets.units, row)
+        step_sparse(nets, row, group.recogniser.program, group.recogniser.steps)
+
+
+@kernel
 def decide(state: State, world: int, first: int, count: int) -> None:
     """Those that `listen` listed set their actions, which hold until they next do."""
     first_slot, tick = world * state.setup[0].sources, state.worlds[world].tick
@@ -101,6 +115,8 @@ def decide(state: State, world: int, first: int, count: int) -> None:
             end += 1
         if has_net(group):
             step_nets(state.nets, state.due, begin, end)
+        elif group.recogniser.steps:
+            _step_recognisers(state, world, group, begin, end)
         for listed in range(begin, end):
             slot = peek(state.due, listed)
             animal = state.animals[np.uintp(slot)]

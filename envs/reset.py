@@ -9,6 +9,7 @@ from ..agents.ears import start_ears
 from ..agents.motor import halt, inherit
 from ..agents.net import start_net
 from ..agents.signals import Purpose, chance
+from ..agents.sparse import start_sparse
 from ..agents.territory import forget
 from ..agents.traits import draw_trait
 from ..agents.voice import start_voice
@@ -17,7 +18,7 @@ from ..core.lanes import peek
 from ..core.random import branch, uniform
 from ..core.records import Record, clear, set_field
 from .air import silence
-from .state import IDEAL, LEARNED, VX, VY, State, X, Y, has_net
+from .state import IDEAL, LEARNED, VX, VY, State, X, Y, has_net, recogniser_row
 from .surroundings import on_food, show_cue
 
 _X, _Y, _HEADING = (list(TRAITS.fields or ()).index(name) for name in ("x_m", "y_m", "heading_deg"))
@@ -131,6 +132,9 @@ def give_birth(state: State, world: int, number: int, serial: int) -> None:
     silence(state.air, slot, animal.voice)
     if has_net(group):
         start_net(state.nets, slot, group.architecture, genome, traits.activation_hz)
+    elif group.recogniser.steps:
+        row = recogniser_row(setup, group, world, number)
+        start_sparse(state.recognisers, row, group.recogniser.program)
 
 
 @kernel

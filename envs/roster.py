@@ -15,6 +15,7 @@ from ..agents.life import LifeSettings
 from ..agents.recogniser import Recogniser
 from ..agents.reflexes import read_reflex
 from ..agents.signals import ACTIONS, SENSES
+from ..agents.sparse_program import Program, program_of
 from ..agents.species import Species
 from ..agents.traits import SPREAD, traits_of
 from ..core.errors import InputError, suggest
@@ -100,10 +101,13 @@ class Cast:
         return Recogniser.load(named.file) if named else None
 
     @cached_property
+    def program(self) -> Program | None:
+        """Its recogniser, as the tick steps it."""
+        return program_of(self.recogniser.chooser_brain()) if self.recogniser else None
+
+    @cached_property
     def brain(self) -> Brain | None:
         """The brain that its file holds, over the inputs that the world offers."""
-        if self.recogniser:
-            return self.recogniser.chooser_brain().with_inputs(band_names(self.world.bands))
         if not isinstance(self.settings, Group) or not self.settings.brain.file:
             return None
         file = self.settings.brain.file
@@ -138,7 +142,7 @@ class Cast:
         """What the tick steps. A policy has only a delay line of its inputs."""
         if self.policy_memory_s is None:
             return self._net
-        if not self._net or self.recogniser:
+        if not self._net:
             raise InputError(f'{self.key}: a policy replaces a net; set behaviour = "net"')
         return Architecture.delay_line(self._net.inputs, self.policy_memory_s)
 
@@ -157,8 +161,6 @@ class Cast:
 
     @cached_property
     def _net(self) -> Architecture | None:
-        if self.recogniser and self.brain:
-            return self.brain.architecture
         if not isinstance(self.settings, Group) or self.settings.behaviour != "net":
             return None
         if self.brain:

@@ -132,6 +132,7 @@ def _arrays(world: World) -> dict[str, np.ndarray]:
         "places": state.places[..., :sources],
         "food": state.food,
         "air.sounding": air.sounding,
+        "recognisers": _split(state.recognisers.units, worlds, state.setup[0]["recognisers"]),
         "reflexes.work": _split(state.reflexes.work, worlds, len(state.reflexes.blocks)),
     }
     if crowd := world.crowd:

@@ -12,8 +12,10 @@ import numpy as np
 from ..agents.ears import Ears
 from ..agents.motor import Motors
 from ..agents.net import Nets
+from ..agents.recogniser import RECOGNISER
 from ..agents.reflexes import Reflexes
 from ..agents.signals import ACTIONS, MAX_CUES, SENSES
+from ..agents.sparse import SparseNets
 from ..agents.territory import Memories
 from ..agents.voice import REPERTOIRE, Bank
 from ..core.jit import kernel
@@ -68,8 +70,7 @@ GROUP = record(
     call_s="f8",
     period_factor="f8",  # from the temperature
     repertoire=REPERTOIRE,
-    label="i4",  # the output of its recogniser that must be the highest
-    rivals="i4",  # among this many; 0 if it has no recogniser
+    recogniser=RECOGNISER,
     n_senses="i4",
     n_actions="i4",
     senses=("i1", (len(SENSES),)),  # which sense each of its brain's last inputs is
@@ -80,6 +81,7 @@ SETUP = record(
     animals="i8",  # in each world
     sources="i8",
     replayed="i8",  # the number of the first stand-in
+    recognisers="i8",  # animals that have one
     bands="i8",
     motor_ticks="i8",
     tick_s="f8",
@@ -138,7 +140,13 @@ def ends_motor_step(setup: Record, clock: Record) -> bool:
 
 @kernel
 def has_net(group: Record) -> bool:
-    return group.mind <= Mind.POLICY or group.rivals > 0
+    return group.mind <= Mind.POLICY
+
+
+@kernel
+def recogniser_row(setup: Record, group: Record, world: int, number: int) -> int:
+    """An animal's row in `State.recognisers`."""
+    return world * setup.recognisers + group.recogniser.first_row + number - group.first
 
 
 class Air(NamedTuple):
@@ -176,6 +184,7 @@ class State(NamedTuple):
     air: Air
     ears: Ears
     nets: Nets
+    recognisers: SparseNets
     reflexes: Reflexes
     motors: Motors
     memories: Memories

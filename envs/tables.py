@@ -32,6 +32,7 @@ def setup_table(scenario: Scenario, ear: Ear, replays: bool) -> np.ndarray:
         "animals": animals,
         "replayed": real,
         "sources": real * (2 if replays else 1),
+        "recognisers": sum(group.count for group in groups if group.recogniser),
         "bands": world.bands,
         "motor_ticks": motor_ticks,
         "tick_s": 1 / world.tick_hz,
@@ -69,6 +70,7 @@ def group_table(
     groups["period_factor"] = 1
     groups[-1]["first"], groups[-1]["stop"], groups[-1]["mind"] = real, sources, Mind.REPLAY
     nets = [name for name, cast in casts.items() if cast.architecture]
+    programs = rows = 0
     for row, (name, cast) in zip(groups, casts.items(), strict=False):
         settings = cast.settings
         row["first"], row["stop"] = cast.numbers.start, cast.numbers.stop
@@ -95,10 +97,12 @@ def group_table(
         row["sums_bands"] |= settings.behaviour != "net"
         if cast.architecture:
             row["architecture"] = nets.index(name)
-            _wire(row, cast.inputs, () if cast.recogniser else cast.outputs)
-        if cast.recogniser and settings.recogniser:
-            row["label"] = cast.recogniser.number(settings.recogniser.label)
-            row["rivals"] = len(cast.recogniser.labels) + 1
+            _wire(row, cast.inputs, cast.outputs)
+        if cast.recogniser and cast.program and settings.recogniser:
+            label = cast.recogniser.number(settings.recogniser.label)
+            outputs = len(cast.recogniser.labels) + 1
+            row["recogniser"] = len(cast.program.steps), programs, rows, label, outputs
+            programs, rows = programs + 1, rows + cast.count
         row["hears"] = not settings.deaf
     return groups
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...agents.animal import ACTIVE
-from ...envs import World, load_scenario
+from ...envs import Needs, World, load_scenario
 from ..statistics import Estimate, share_interval
 from .staging import SPEAKERS, Stage
 
@@ -46,7 +46,7 @@ def run_trials(
 ) -> Trials:
     """Sides swap from each trial to the next, and who starts swaps after every two."""
     scenario = load_scenario(stage.scenario, {"run.worlds": trials, "run.seed": seed})
-    world = World(scenario, threads=threads)
+    world = World(scenario, Needs(awaited=("females",)), threads=threads)
     female = world.sources[:, world.casts["females"].first]
     speakers = [world.sources[:, world.casts[name].first] for name in SPEAKERS]
     number = np.arange(trials)

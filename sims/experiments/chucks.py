@@ -33,6 +33,7 @@ _CHORUS = {
     "animals.males.spacing_m": 0.3,
     "animals.females.count": 0,
     "microphones.far.position_m": [20, 5],
+    "task.reward": {},  # nobody is there to choose them
     "record.calls": False,
     "record.tracks_hz": 0,
     "record.audio_hz": 16_000,

@@ -11,12 +11,12 @@ import numpy as np
 
 from ...agents.brain import Brain
 from ...agents.recogniser import NONE, Recogniser
+from ...agents.sparse import SparseNet
 from ...audio.annotations import Detection
 from ...core.errors import InputError
 from ...core.threads import thread_count
 from .detections import detect, joined
 from .listening import listen, pieces, read_power
-from .sparse import SparseNet
 from .verdict import evidence, verdict
 
 SOUND_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff")

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...agents.ears import LEVEL_UNIT_DB
 from ...agents.recogniser import BANDS, TICK_HZ
+from ...agents.sparse import SparseNet
 from ...audio.ear import Ear
 from ...audio.levels import to_db
 from ...audio.recordings import read_header, stream_mono
@@ -18,7 +19,6 @@ from ...core.jit import entry
 from ...core.lanemath import decibels
 from ...core.lanes import WIDTH, largest, load, maximum, splat, store
 from .network import SETTLE_TICKS, noise_power
-from .sparse import SparseNet
 
 SHORTEST_S = 0.05
 FRAME_TICKS = 20  # the net's outputs change slowly, and are read this often

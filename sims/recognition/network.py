@@ -13,10 +13,10 @@ import numpy as np
 
 from ...agents.ears import LEVEL_UNIT_DB
 from ...agents.recogniser import BANDS, NEWS, TICK_HZ, level_names
+from ...agents.sparse import SparseNet
 from ...audio.ear import Ear
 from ...audio.levels import to_db
 from .circuit import Circuit, Units
-from .sparse import SparseNet
 
 RATES_HZ = (0.6, 1.25, 2.5, 5, 10, 20, 40, 75)  # of calls, notes and pulses
 SETTLE_TICKS = round(7 * TICK_HZ)  # after which the start is forgotten

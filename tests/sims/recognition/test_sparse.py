@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from tungara.agents import RecurrentNet
 from tungara.agents.brain import Expansion
 from tungara.agents.recogniser import BANDS, level_names
+from tungara.agents.sparse import SparseNet
 from tungara.sims.recognition.circuit import Circuit, Units
-from tungara.sims.recognition.sparse import SparseNet
 
 
 def assert_same_outputs(brain, ticks):
