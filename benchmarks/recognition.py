@@ -6,7 +6,9 @@ Speed is measured on synthetic calls. Accuracy needs a table of labelled field r
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
+from typing import Any
 
 import librosa
 import numpy as np
@@ -22,7 +24,7 @@ from timing import Row, rates, show
 from tungara.agents.recogniser import Recogniser
 from tungara.audio import Call, Utterance
 from tungara.audio.recordings import read_mono
-from tungara.sims import classify, train
+from tungara.sims import choose, classify, train
 from tungara.sims.recognition.classifying import judge_with
 from tungara.sims.recognition.labels import read_labels
 from tungara.sims.recognition.listening import power_of
@@ -64,6 +66,7 @@ def speed() -> list[Row]:
         table.write_text("file,label\n" + "".join(f"{hz}.wav,{hz}\n" for hz in pitches_hz))
         recogniser = Recogniser.load(train(table).brain)
         clips = short_files(recogniser, Path(folder))
+        females = choosers(recogniser, Path(folder))
     block = synthetic(pitches_hz[5])
 
     def ours(detections: bool) -> float:
@@ -79,6 +82,7 @@ def speed() -> list[Row]:
         Row("Classifying 44.1 kHz audio", "x real time", plain, PEER, theirs, 2),
         Row("With detections", "x real time", timed, PEER, theirs),
         clips,
+        females,
     ]
 
 
@@ -94,6 +98,26 @@ def short_files(recogniser: Recogniser, folder: Path) -> Row:
 
     mine, theirs = rates(ours, mfccs, rounds=2)
     return Row("Classifying WAV files of 3 s", "files/s", mine, PEER, theirs)
+
+
+def choosers(recogniser: Recogniser, folder: Path) -> Row:
+    """Whole tests, each with its sounds made ready and its report written."""
+    recogniser.brain.save(brain := folder / "brain.npz")
+    own, other = recogniser.labels[:2]
+
+    def test(*stimuli: str | Path, trials: int, **receiver: Any) -> float:
+        out = tempfile.mkdtemp(dir=folder)
+        with warnings.catch_warnings(action="ignore"):
+            choose(*stimuli, trials=trials, seed=1, threads=1, out=out, **receiver)
+        return trials
+
+    sounds = folder / f"{own}.wav", folder / f"{other}.wav"
+    mine, theirs = rates(
+        lambda: test(*sounds, trials=100, brain=brain, label=own),
+        lambda: test("tungara-male", "tungara-male", trials=1000),
+        rounds=1,
+    )
+    return Row("choose, with a recogniser", "females/s", mine, "the default female", theirs)
 
 
 def accuracy(table: Path) -> list[Row]:

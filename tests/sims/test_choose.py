@@ -245,6 +245,7 @@ def test_the_interval_is_wilsons(count, others):
     assert share_interval(count, count + others)[1:] == pytest.approx(expected, abs=1e-9)
 
 
+@pytest.mark.filterwarnings("error:.*is always 0")
 def test_chorus_noise_wears_the_preference_away(tmp_path, monkeypatch):
     monkeypatch.setattr(noise_study, "NOISES_DB", (30, 75))
     metrics = experiment("chucks", seeds=2, seed=1, out=tmp_path).metrics

@@ -43,7 +43,7 @@ def test_a_recogniser_brings_its_bands_and_a_saved_run_repeats(brain, tmp_path):
     low_hz, high_hz = scenario.animals["females"].ears.listen_hz
     assert World(scenario).ear.bands == 32
     assert 2000 < low_hz < 2900 < high_hz < 4500
-    first = run(scenario, seconds=1, seed=1, out=tmp_path / "1")
+    first = run(scenario, seconds=2, seed=1, out=tmp_path / "1")
     assert (first.folder / "inputs" / "frogs.npz").is_file()
     assert run(first.folder / "scenario.toml", out=tmp_path / "2").metrics == first.metrics
 
@@ -56,6 +56,7 @@ def test_a_recogniser_brings_its_bands_and_a_saved_run_repeats(brain, tmp_path):
         ({"world.bands": 16}, "set world.bands = 32"),
         ({"world.high_hz": 6400}, "set world.high_hz = 8000"),
         ({"animals.females.activation_hz": 50}, "activation_hz = 200"),
+        ({"animals.females.life.traits": {"activation_hz": [50, 200]}}, "out of life.traits"),
         ({"animals.females.behaviour": "net"}, "needs the behaviour 'chooser'"),
     ],
 )

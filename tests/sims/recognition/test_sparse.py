@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 
 from tungara.agents import RecurrentNet
 from tungara.agents.brain import Expansion
-from tungara.agents.recogniser import BANDS, level_names
+from tungara.agents.recogniser import BANDS, Recogniser, level_names
 from tungara.agents.sparse import SparseNet
 from tungara.sims.recognition.circuit import Circuit, Units
 
@@ -16,8 +18,9 @@ def assert_same_outputs(brain, ticks):
     assert SparseNet(brain).run(levels, ticks) == pytest.approx(expected, rel=1e-3, abs=1e-4)
 
 
-def test_classify_computes_what_an_animal_would(trained):
-    assert_same_outputs(trained.brain, np.arange(10, 1500, 20))
+def test_a_recogniser_gives_what_the_dense_net_would(trained):
+    for brain in trained.brain, Recogniser.load(trained.brain).chooser_brain():
+        assert_same_outputs(brain, np.arange(10, 1500, 20))
 
 
 @settings(max_examples=25)
@@ -44,4 +47,8 @@ def test_so_it_does_for_any_wiring(seed):
             drives += [(Units(name, range(size), 2), 0.5)] * rng.integers(2)
             timing = {"tanh": kind % 2, "time_constant_s": rng.choice([0, 0.02])}
             layers.append(circuit.layer(name, size, *drives, bias=rng.normal(0, 0.3), **timing))
-    assert_same_outputs(circuit.brain(*layers[-2:]), np.array([0, 1, 9, 40]))
+    brain = circuit.brain(*layers[-2:])
+    genes = brain.genes.copy()
+    for layer in brain.architecture.weighted_layers:
+        brain.architecture.view(genes, f"{layer.name}.start")[:] = rng.uniform(-1, 1, layer.size)
+    assert_same_outputs(dataclasses.replace(brain, genes=genes), np.array([0, 1, 9, 40]))
