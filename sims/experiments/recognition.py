@@ -15,6 +15,7 @@ from ...core.errors import InputError
 from ...envs import World, load_scenario
 from ..evolution.population import Trial
 from ..figures import COLOURS, dots, panels, reference
+from ..recognition.classifying import SOUND_SUFFIXES
 from ..statistics import Estimate, Table, grouped, mean_interval, where
 from .breeding import Bred, breed
 from .study import Plan, Row, Study
@@ -33,7 +34,7 @@ WHINE, FOILS = 1, {"noise": 2, "reversed": 3, "upward": 4}  # cues
 FRAMES = "reversed frames"
 WHINE_S, _SHORTEST_S, _WITHIN_DB = 0.34, 0.15, 30  # for finding whines in a recording
 _MOST_WHINES = 100
-_AUDIO = (".wav", ".flac", ".ogg", ".mp3")
+_CAREFUL = {"evolve.episodes": 128, "evolve.mutation_rate": 0.1}  # else one in ten misses 0.95
 WHINES_ALONE: dict[str, float] = {
     f"speakers.{k}.call.notes.chuck.repeats": 0 for k in ("whine", *FOILS)
 }
@@ -46,11 +47,9 @@ _UNHEARD["speakers.upward.call.notes.whine.pitch_hz"] = 406.5
 
 def find_whines(source: Path) -> dict[str, tuple[np.ndarray, int]]:
     """The first 0.34 s of each loud call in a recording, or in a folder of them, by name."""
-    files = (
-        [p for p in sorted(source.iterdir()) if p.suffix.lower() in _AUDIO and p.name[0] != "."]
-        if source.is_dir()
-        else [source]
-    )
+    files = [source]
+    if source.is_dir():
+        files = [p for p in sorted(source.glob("[!.]*")) if p.suffix.lower() in SOUND_SUFFIXES]
     ear, whines = Ear(1, 300, 1400, 100), {}
     for file in files:
         y, sr = read_mono(file)
@@ -118,7 +117,8 @@ def _rows(plan: Plan) -> Iterator[Row]:
     whines = find_whines(plan.data) if plan.data else {}
     fixed = {"animals.listener.activation_hz": 100, "world.tick_hz": 100, f"{_BRAIN}.senses": []}
     fixed |= {"evolve.traits": {}, "evolve.genes.activation_rate": False}
-    scenario = plan.scenario("recognition", fixed | {"task.cues": [4, 2, 1, 1], "task.yes_to": [1]})
+    fixed |= {"task.cues": [4, 2, 1, 1], "task.yes_to": [1]}
+    scenario = plan.scenario("recognition", fixed, _CAREFUL)
     with tempfile.TemporaryDirectory() as folder:
         real = {name: Path(folder, f"{k}.wav") for k, name in enumerate(whines)}
         for name, (y, sr) in whines.items():

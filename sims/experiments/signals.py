@@ -131,7 +131,7 @@ def _draw(figure: "Figure", table: Table) -> None:
     scores.plot(CUES, 1 / np.array(CUES), "--", color=GREY, linewidth=0.8, label="chance")
     scores.set(xlabel="Number of cues", ylabel="Share of right picks", xticks=CUES, ylim=(0, 1.03))
     scores.set_title("Champions on fresh episodes")
-    scores.legend(loc="upper right")
+    scores.legend(loc="lower left")
     _draw_confusions(confusions, _first_shown(table))
     _draw_words(words, _first_shown(table))
 
