@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _USUAL_PANELS, _MOST_PANELS = 6, 12
 _MOST_LEVELS, _MOST_TICKS = 100, 8
 _LOGARITHMIC = 50  # the ratio of the largest value to the smallest
-_MARKERS, _DODGE_POINTS, _PANEL_INCHES = "os^Dv<>", 5, (3.7, 3.1)
+_MARKERS, _DODGE_POINTS, _PANEL_INCHES = "os^Dv<>", 6, (3.7, 3.1)
 _TELLING = (  # the ends of metrics' names, most telling first
     *("score", "muted_score", "call_rate_hz", "overlap_ratio", "synchrony", "chose_share"),
     *("choice_latency_s", "mating_success", "mated_share", "alive", "right", "food_s", "catches"),
@@ -69,7 +69,9 @@ def measures_of(means: Table, wanted: Sequence[str]) -> list[str]:
     distinct: dict[tuple, str] = {}
     for name in ranked:
         if np.ptp(values := where(means, measure=name)["mean"]):
-            shape = tuple((values / np.abs(values).max()).round(4))
+            # Any two measures that take one value besides 0 are proportional.
+            scale = np.abs(values).max() if len(set(values) - {0}) > 1 else 1
+            shape = tuple((values / scale).round(4))
             if distinct.get(shape, "score") == "score":  # any other name says more
                 distinct[shape] = name
     moving = [name for name in ranked if name in distinct.values()]
@@ -113,16 +115,19 @@ def _panel(
 ) -> None:
     from matplotlib.transforms import ScaledTranslation
 
+    def shifted(points: float) -> Any:
+        return axes.transData + ScaledTranslation(points / 72, 0, axes.figure.dpi_scale_trans)
+
     places, ordered = _x_axis(axes, layout)
     for index, (name, conditions) in enumerate(layout.series.items()):
-        aside = _DODGE_POINTS * (index - (len(layout.series) - 1) / 2) / 72
-        dodged = axes.transData + ScaledTranslation(aside, 0, axes.figure.dpi_scale_trans)
-        style: Any = {"color": COLOURS[index], "transform": dodged}
+        aside = _DODGE_POINTS * (index - (len(layout.series) - 1) / 2)
+        style: Any = {"color": COLOURS[index], "transform": shifted(aside)}
         if replicates:
             own = np.isin(replicates["condition"], conditions)
             x = places[np.searchsorted(conditions, replicates["condition"][own])]
             y = replicates[measure][own]
-            axes.plot(x, y, "o", alpha=0.25, markersize=2.5, mew=0, zorder=1, **style)
+            beside = style | {"transform": shifted(aside - _DODGE_POINTS / 2)}
+            axes.plot(x, y, "o", alpha=0.35, markersize=2.5, mew=0, zorder=1, **beside)
             axes.update_datalim(np.column_stack([x, y]))
         own = np.isin(means["condition"], conditions)
         x = places[np.searchsorted(conditions, means["condition"][own])]
@@ -159,5 +164,5 @@ def _x_axis(axes: "Axes", layout: Layout) -> tuple[np.ndarray, bool]:
         log_scale(axes, "x")
     if len(places) <= _MOST_TICKS:
         axes.set_xticks(places, levels)
-    axes.set_xmargin(0.1)
+    axes.set_xmargin(0.06 + 0.015 * len(layout.series))
     return places, True

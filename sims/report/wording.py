@@ -25,14 +25,12 @@ _MEASURES = {  # by the end of a metric's name
     **{key: f"{key} each" for key in ("calls", "choices", "catches", "challenges", "offspring")},
 }
 _UNITS = {  # by the end of any name, longest first
-    "noise_db": ("noise", "dB SPL"),
-    "level_db": ("level", "dB SPL"),
-    "_m_per_s": ("", "m/s"),
-    "_per_s": ("", "1/s"),
-    "_percent": ("", "%"),
-    **{f"_{unit.lower()}": ("", unit) for unit in ("dB", "Hz", "s", "m", "J", "W")},
-    "_deg": ("", "°"),
-    "_c": ("", "°C"),
+    "_m_per_s": "m/s",
+    "_per_s": "1/s",
+    "_percent": "%",
+    **{f"_{unit.lower()}": unit for unit in ("dB", "Hz", "s", "m", "J", "W")},
+    "_deg": "°",
+    "_c": "°C",
 }
 
 
@@ -76,8 +74,7 @@ def _setting(key: str) -> tuple[str, str]:
 
 def _worded(name: str) -> tuple[str, str]:
     end = next((end for end in _UNITS if name.endswith(end)), "")
-    kept, unit = _UNITS.get(end, ("", ""))
-    return (name.removesuffix(end) + kept).replace("_", " ").replace(".", " "), unit
+    return name.removesuffix(end).replace("_", " ").replace(".", " "), _UNITS.get(end, "")
 
 
 def _with_unit(words: str, unit: str) -> str:

@@ -109,14 +109,14 @@ def test_a_sweeps_figure_has_words_and_units_and_its_measures_can_be_chosen(monk
     vary = {"world.noise_db": [30, 60, 90], "world.ground": ["water", "grass"]}
     result = sweep("chorus", vary, seconds=30, replicates=2, seed=1, threads=1)
     assert Image.open(result.folder / "figure.png").width > 2000
-    assert labels()[0] == ("males", "noise (dB SPL)", "call rate (calls/s)")
-    assert ("females", "noise (dB SPL)", "choice latency (s, restricted mean)") in labels()
+    assert labels()[0] == ("males", "noise (dB)", "call rate (calls/s)")
+    assert ("females", "noise (dB)", "choice latency (s, restricted mean)") in labels()
     report(result.folder, ["females.distance_m, calls"], "ground", "pdf")
     assert [each[1:] for each in labels()] == [
         ("ground", "distance travelled (m)"),
         ("ground", "calls each"),
     ]
-    (line,) = (each for each in figures[-1].axes[1].lines if each.get_label() == "noise 60 dB SPL")
+    (line,) = (each for each in figures[-1].axes[1].lines if each.get_label() == "noise 60 dB")
     means = where(result.table("means"), measure="males.calls", **{"world.noise_db": 60})
     assert line.get_ydata().tolist() == means["mean"].tolist()
     assert (result.folder / "figure.pdf").read_bytes().startswith(b"%PDF")
