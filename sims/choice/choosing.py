@@ -3,6 +3,7 @@
 import contextlib
 import json
 import tempfile
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -90,6 +91,13 @@ def choose(
                 tests.append(
                     run_trials(each, trials, seed, threads, lambda done: report(len(tests) + done))
                 )
+        if all(test.tally(NEITHER) == trials for test in tests) and not brain:
+            species = Path(stages[0].scenario.animals["females"].species).stem
+            warnings.warn(
+                f"no {species} chose either; for another species' calls, give a brain from "
+                "`tungara train`, or set animals.females.species",
+                stacklevel=2,
+            )
         folder = new_folder(out, "choose")
         if not key:
             save_scenario(load_scenario(stages[0].scenario, {"run.seed": seed}), folder)

@@ -25,8 +25,9 @@ class Trials(NamedTuple):
 
     @property
     def median_latency_s(self) -> float:
-        chose = self.choice != NEITHER
-        return float(np.median(self.latency_s[chose])) if chose.any() else np.nan
+        """When half of all the females had chosen; NaN if so many never did."""
+        median_s = float(np.median(np.where(self.choice == NEITHER, np.inf, self.latency_s)))
+        return median_s if median_s < np.inf else np.nan
 
     def tally(self, outcome: int) -> int:
         return int(np.sum(self.choice == outcome))

@@ -118,6 +118,9 @@ def test_a_deaf_female_or_a_late_one_makes_no_choice(trials):
     assert trials({"animals.females.deaf": True}, count=10).tally(NEITHER) == 10
     free, hurried = (trials({"protocol.limit_s": limit_s}, count=60) for limit_s in (120, 8))
     assert 0 < hurried.tally(NEITHER) == np.sum(free.latency_s > 8) < 60
+    for limit_s, median_s in (1.1, free.median_latency_s), (0.9, np.nan):
+        cut = trials({"protocol.limit_s": limit_s * free.median_latency_s}, count=60)
+        np.testing.assert_equal(cut.median_latency_s, median_s)  # not that of the quick ones
     assert free.latency_s.min() > 1.25 / 0.4  # the distance over her top speed
 
 
