@@ -5,7 +5,7 @@ They run on Python threads, because Numba's `parallel=True` kills forked workers
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 
 from .errors import InputError
 
@@ -40,7 +40,8 @@ def together(work: Callable[[int], object], shares: int) -> None:
     try:
         work(0)
     finally:
-        wait(others)
+        for other in others:
+            other.exception()  # waits for it
         _idle.extend(reversed(helpers))
     for other in others:
         other.result()
