@@ -3,6 +3,7 @@
 Waking a sleeping thread can take longer than a whole phase of work, so they spin.
 """
 
+import contextlib
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from .interrupts import deferred_stop
 from .jit import kernel
 from .lanes import aligned_zeros
 from .threads import together
@@ -26,14 +28,16 @@ def in_step(work: Callable[[int, np.ndarray], object], shares: int) -> None:
     """Call `work(share, barrier)` on `shares` threads at once."""
     barrier = aligned_zeros(8, np.int64)  # a cache line to itself
 
-    def guarded(share: int) -> None:
+    def guarded(function: Callable[..., object], *args: Any) -> None:
         try:
-            work(share, barrier)
+            function(*args)
         except BaseException:
             barrier[0] = _BROKEN  # so that the others don't wait for ever
             raise
 
-    together(guarded, shares)
+    # Ctrl-C just as the helpers start would leave them to do their shares without the first.
+    with deferred_stop() if shares > 1 else contextlib.nullcontext():
+        guarded(together, lambda share: guarded(work, share, barrier), shares)
 
 
 @intrinsic
