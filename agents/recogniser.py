@@ -65,6 +65,7 @@ class Recogniser:
             is_recogniser(brain)
             and (brain.architecture.inputs, brain.activation_hz) == (level_names(), TICK_HZ)
             and brain.architecture.sizes.get(NEWS) == len(labels) + 1
+            and all(link.delay_s is None for link in brain.architecture.links)  # only lags run
             and isinstance(low_hz, float)
             and isinstance(high_hz, float)
             and (ranges_hz.shape, ranges_hz.dtype.kind) == ((len(labels), 2), "f")

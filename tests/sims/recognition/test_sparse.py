@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tungara.agents import RecurrentNet
-from tungara.agents.brain import Expansion
+from tungara.agents.brain import Architecture, Brain, Expansion
 from tungara.agents.recogniser import BANDS, Recogniser, level_names
 from tungara.agents.sparse import SparseNet
+from tungara.core.errors import InputError
 from tungara.sims.recognition.circuit import Circuit, Units
 
 
@@ -21,6 +22,15 @@ def assert_same_outputs(brain, ticks):
 def test_a_recogniser_gives_what_the_dense_net_would(trained):
     for brain in trained.brain, Recogniser.load(trained.brain).chooser_brain():
         assert_same_outputs(brain, np.arange(10, 1500, 20))
+
+
+def test_a_brain_with_delays_in_seconds_is_refused_since_they_would_be_ignored(trained):
+    table, genes = trained.brain.architecture.model_dump(), trained.brain.genes
+    table["links"][0]["delay_s"] = table["longest_delay_s"] = 0.1
+    net = Architecture(**table)
+    genes = np.insert(genes, net.slices["delays_s"].start, 0.1)
+    with pytest.raises(InputError, match="not a recogniser"):
+        Recogniser.load(Brain(net, genes, trained.brain.activation_hz, trained.brain.extras))
 
 
 @settings(max_examples=25)
