@@ -129,19 +129,24 @@ def _mixed_down(blocks: Iterable[np.ndarray], channels: int) -> Iterator[np.ndar
         yield from (block[:, 0] for block in blocks)
         return
     scatter, waiting = np.zeros((channels, channels)), deque[np.ndarray]()
+    weights = np.zeros(channels, np.float32)
     for block in blocks:
         rows = block.T.copy()
         centred = rows - rows.mean(axis=1, keepdims=True)
         scatter += np.einsum("ik,jk->ij", centred, centred)
         waiting.append(rows)
         if len(waiting) > _BLOCKS_AHEAD:
-            yield np.einsum("i,ik->k", _channel_weights(scatter), waiting.popleft())
-    yield from (np.einsum("i,ik->k", _channel_weights(scatter), rows) for rows in waiting)
+            weights = _channel_weights(scatter, weights)
+            yield np.einsum("i,ik->k", weights, waiting.popleft())
+    weights = _channel_weights(scatter, weights)
+    yield from (np.einsum("i,ik->k", weights, rows) for rows in waiting)
 
 
-def _channel_weights(scatter: np.ndarray) -> np.ndarray:
+def _channel_weights(scatter: np.ndarray, before: np.ndarray) -> np.ndarray:
+    """The same way up as `before`, since turning the sound over would click."""
     power = scatter.diagonal()
     loudest = power.argmax()
     live = power >= _DEAD_CHANNEL * power[loudest]
     opposed = scatter[loudest] < _OPPOSED * np.sqrt(power * power[loudest])
-    return (np.where(opposed, -1, 1) * live / live.sum()).astype(np.float32)
+    weights = (np.where(opposed, -1, 1) * live / live.sum()).astype(np.float32)
+    return -weights if weights @ before < 0 else weights

@@ -83,6 +83,14 @@ def test_a_channel_that_starts_late_in_a_long_file_is_heard(tmp_path, monkeypatc
     assert np.r_[mono[:4800], 2 * mono[-4800:]] == pytest.approx(np.tile(peep(), 2), abs=1e-6)
 
 
+def test_opposed_channels_that_take_turns_to_be_loudest_make_no_click(tmp_path, monkeypatch):
+    monkeypatch.setattr("tungara.audio.recordings._BLOCKS_AHEAD", 1)
+    y = 0.4 * np.sin(np.arange(400_000) / 10)
+    balance = np.linspace(-0.01, 0.03, len(y))
+    mono = read_mono(saved(tmp_path, np.c_[y * (1 - balance), -y * (1 + balance)]))[0]
+    np.testing.assert_allclose(mono, y, atol=1e-6)
+
+
 def test_reversal_and_tempo(tmp_path):
     path = saved(tmp_path, np.pad(peep(), (0, 4800)))
     assert np.array_equal(
