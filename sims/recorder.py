@@ -186,7 +186,8 @@ class Recorder:
                 self._soundtrack.add(again.advance(min(again.stretch_ticks, left)).trace[0])
                 report(again.tick)
                 yield
-        if not np.array_equal(again.positions_m[0], world.positions_m[0]):
+        same_places = np.array_equal(again.positions_m[0], world.positions_m[0])
+        if not (same_places and np.array_equal(again.tallies[0], world.tallies[0])):
             raise InputError(
                 f"{self.folder}: the run takes another course here, so audio.wav can't be "
                 "continued; resume it with the tungara and the kind of processor that began it"

@@ -117,6 +117,21 @@ def test_any_run_that_was_stopped_goes_on_exactly(monkeypatch, audio):
     assert run("chorus", resume=True, out=stopped.folder).summary == unbroken.summary
 
 
+def test_sound_is_not_continued_if_still_animals_would_have_called_otherwise(monkeypatch):
+    def elsewhere(*args, **options):
+        (world := World(*args, **options)).animals["traits"]["period_s"] *= 2
+        return world
+
+    settings = {"animals.females.count": 0, "task.reward": {}, "record.audio_hz": 8000}
+    clock = iter(range(10**9))
+    with monkeypatch.context() as patch:
+        patch.setattr("tungara.sims.running.time.monotonic", lambda: next(clock))
+        stopped = run("chorus", seed=1, audio=True, hours=7 / 3600, settings=settings)
+    monkeypatch.setattr("tungara.sims.recorder.World", elsewhere)
+    with pytest.raises(InputError, match="takes another course here"):
+        run(stopped.folder, resume=True)
+
+
 def test_a_killed_run_goes_on_exactly(tmp_path):
     words = ["run", "pond", "--seed", "4", "--seconds", "1500", "--out", "killed"]
     with subprocess.Popen([*COMMAND, *words]) as process:
