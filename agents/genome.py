@@ -153,26 +153,57 @@ def traits_in(brain: Brain) -> dict[str, Any]:
     return traits | ({RATE: brain.activation_hz} if brain.activation_hz else {})
 
 
+def _signature(reflex: FuzzyController) -> str:
+    """What a reflex is known by, since its file may be copied under another name."""
+    return " ".join(reflex.parameter_names)
+
+
 def reflex_extras(reflexes: Sequence[FuzzyController]) -> dict[str, np.ndarray]:
     return {
-        "reflex_names": np.array([name for each in reflexes for name in each.parameter_names], str),
+        "reflex_names": np.array([_signature(each) for each in reflexes], str),
         "reflex_values": np.concatenate([[], *(each.parameters for each in reflexes)]),
     }
 
 
-def reflexes_of(brain: Brain, reflexes: Sequence[FuzzyController]) -> list[FuzzyController]:
-    """The reflexes with the parameters that evolved with a brain, if any did."""
-    if "reflex_names" not in brain.extras:
-        return list(reflexes)
-    names = np.ravel(brain.extras["reflex_names"]).tolist()
+def _reflex_genes(brain: Brain) -> dict[str, list[np.ndarray]]:
+    """The parameters of each evolved reflex, in order, by its signature."""
+    signatures = [str(each) for each in np.ravel(brain.extras.get("reflex_names", ()))]
     values = np.ravel(brain.extras.get("reflex_values", ()))
-    if len(values) != len(names) or values.dtype.kind != "f":
+    sizes = [len(each.split()) for each in signatures]
+    if len(values) != sum(sizes) or values.dtype.kind != "f":
         raise InputError("the brain's reflex genes are damaged")
-    if names != reflex_extras(reflexes)["reflex_names"].tolist():
-        variables = dict.fromkeys(str(name).partition(".")[0] for name in names)
+    genes: dict[str, list[np.ndarray]] = {}
+    for signature, part in zip(
+        signatures, np.split(values, np.cumsum(sizes, dtype=int)), strict=False
+    ):
+        genes.setdefault(signature, []).append(part)
+    return genes
+
+
+def reflexes_of(brain: Brain, reflexes: Sequence[FuzzyController]) -> list[FuzzyController]:
+    """The reflexes, each with the parameters that evolved with a brain, if any did.
+
+    Some may be left out, or others added. Both at once may be an edit, which would lose genes.
+    """
+    unused, tuned, added = _reflex_genes(brain), [], []
+    for reflex in reflexes:
+        if own := unused.get(_signature(reflex)):
+            tuned.append(reflex.with_parameters(own.pop(0)))
+        else:
+            tuned.append(reflex)
+            added.append(reflex)
+    for reflex in reflexes:
+        if unused.get(_signature(reflex)):
+            raise InputError(
+                f"its brain evolved with several reflexes that have the terms of {reflex.source}, "
+                "and they can't be told apart; give all of them or none"
+            )
+    left_out = " ".join(signature for signature, own in unused.items() if own).split()
+    if added and left_out:
+        variables = dict.fromkeys(name.partition(".")[0] for name in left_out)
         raise InputError(
-            f"its brain evolved with other reflexes, over {', '.join(variables)}; "
-            "give the same ones, in the same order"
+            f"{added[0].source} is not among the reflexes that its brain evolved with, and can't "
+            f"take the genes of the one over {', '.join(variables)}; put that one back as it was, "
+            "or only leave it out"
         )
-    parts = np.split(values, np.cumsum([len(each.parameters) for each in reflexes]))
-    return [each.with_parameters(part) for each, part in zip(reflexes, parts, strict=False)]
+    return tuned

@@ -1,11 +1,12 @@
 """What a built world shows to be in vain: unheard sounds, idle rules, moves with no body."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from ..agents.net import lag_of
 from ..agents.reflexes import REFLEX_FOLDER
 from ..agents.reflexes.checks import idle_parts
 from ..audio.levels import to_db, to_power
@@ -19,8 +20,35 @@ _MOVES = {"speed", "turn"}
 
 def world_notes(world: World) -> list[str]:
     """The scenario's own notes too."""
-    found = _unheard_notes(world), _stillness_notes(world), _reflex_notes(world)
+    found = _unheard_notes(world), _stillness_notes(world), _reflex_notes(world), _tap_notes(world)
     return [*world.scenario.notes, *itertools.chain(*found), *task_notes(world)]
+
+
+def merged_delays(key: str, delays_s: Sequence[float], activation_hz: float) -> Iterator[str]:
+    """A note, if rounding to whole activations makes a delay another's copy, or no delay at all."""
+    earliest, merged = {0: 0.0}, []
+    for delay_s in sorted(set(delays_s)):
+        if (first_s := earliest.setdefault(lag_of(delay_s, activation_hz), delay_s)) != delay_s:
+            merged.append(f"{delay_s:g} s gives the same as {first_s:g} s")
+    if merged:
+        more = f" (and {len(merged) - 1} more)" if merged[1:] else ""
+        yield (
+            f"{key}: {merged[0]}{more}, since delays go to the nearest of {activation_hz:g} "
+            f"activations a second; use multiples of {1 / activation_hz:.3g} s, or raise "
+            "activation_hz"
+        )
+
+
+def _tap_notes(world: World) -> Iterator[str]:
+    """Only on delays that were asked for, in nets that all have one rate for good."""
+    changing = any(change.activation_hz for change in world.scenario.interventions)
+    for name, group in world.scenario.animals.items():
+        cast = world.casts[name]
+        if cast.is_untrained and not changing:
+            rates = np.unique(cast.extremes("activation_hz")).tolist()
+            for key in ("taps_s", "relays_s") if len(rates) == 1 else ():
+                delays_s = getattr(group.brain, key) or ()
+                yield from merged_delays(f"{cast.key}.brain.{key}", delays_s, rates[0])
 
 
 def _reflex_notes(world: World) -> Iterator[str]:

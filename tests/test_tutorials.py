@@ -65,9 +65,10 @@ def test_a_new_species_evolves_to_call_others_to_food():
     pytest.importorskip("av")
     follow("new-species.md")
     metrics = json.loads(Path("toads/summary.json").read_text())["metrics"]
-    assert metrics["score"] > 1.2 * metrics["muted_score"]
-    with_reflex, without = where(read_table("control/means.csv"), measure="score")["mean"]
-    assert with_reflex > without
+    assert metrics["score"] > 1.2 * max(metrics["starting_score"], metrics["muted_score"])
+    for control in "control", "tuned-control":
+        with_reflex, without = where(read_table(f"{control}/means.csv"), measure="score")["mean"]
+        assert with_reflex > without
     assert Path("toads.mp4").stat().st_size > 100_000
 
 

@@ -1,5 +1,6 @@
 """A world's policy groups, as rows of actions and observations."""
 
+import warnings
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,7 @@ from ...core.boxes import Box, boxed
 from ...core.errors import InputError
 from ...core.memory import check_memory
 from ...core.threads import split
+from ..diagnosis import merged_delays
 from ..world import World
 from .interface import Interface
 from .stepping import EPISODE, NAN_ACTION, RULES, Ledger, step_worlds
@@ -34,6 +36,8 @@ class Controls:
                 else "there is no animal to control; name a group whose count is above 0"
             )
         (self.activation_hz,) = rates
+        for note in merged_delays("taps_s", world.needs.taps_s, self.activation_hz):
+            warnings.warn(note, stacklevel=4)
         ticks = world.scenario.world.tick_hz / self.activation_hz
         self.work = world.n_animals * ticks  # one world's animal-ticks in a step
         numbers = np.r_[tuple(cast.numbers for cast in casts)]

@@ -48,8 +48,8 @@ def evolve(
     options.tell(
         f"Evolved {summary['generations']:,} generations with seed {summary['seed']}. "
         f"The champion, on {summary['test_episodes']:,} fresh episodes:\n"
-        f"  {measure} {metrics[measure]:.3g}, against {metrics[f'muted_{measure}']:.3g} "
-        "when all others are muted"
+        f"  {measure} {metrics[measure]:.3g}, against {metrics[f'starting_{measure}']:.3g} for the "
+        f"starting animals, and {metrics[f'muted_{measure}']:.3g} when all others are muted"
     )
     for trait, value in summary["traits"].items():
         options.tell(f"  {trait} {value:.3g}")

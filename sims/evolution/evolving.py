@@ -49,7 +49,7 @@ class EvolveResult:
 
     @property
     def metrics(self) -> dict[str, float]:
-        """The champion's, on episodes that played no part in choosing it."""
+        """The champion's and its controls', on episodes that played no part in choosing it."""
         return self.summary["metrics"]
 
     @property
@@ -169,8 +169,9 @@ def _summary(population: Population, champion: Champion, complete: bool) -> dict
     muted = population.test(
         champion, {f"animals.{k}.channel": "muted" for k in scenario.task_groups}
     )
-    metrics = {"score": trial.score, "muted_score": muted.score}
-    metrics |= {"fitness": trial.fitness, "muted_fitness": muted.fitness}
+    trials = {"": trial, "starting_": population.test_founders(), "muted_": muted}
+    metrics = {f"{whose}score": each.score for whose, each in trials.items()}
+    metrics |= {f"{whose}fitness": each.fitness for whose, each in trials.items()}
     for name, numbers in population.judge.groups.items():
         if scenario.animals[name].count:
             metrics |= {f"{name}.{k}": float(trial.results[k][:, numbers].mean()) for k in TALLIES}

@@ -43,7 +43,7 @@ class _Lineage:
 
 @dataclass(frozen=True)
 class Trial:
-    """A champion's held-out episodes."""
+    """Held-out episodes."""
 
     score: float
     fitness: float
@@ -72,8 +72,13 @@ class Population:
         self._roomy = with_room(scenario, self.genomes)
         self.arena = self._make_arena()
         rng, names = self._rng(_Draw.FOUNDERS), list(self.genomes)
+        count, groups = self.settings.population, scenario.animals
+        self._founders = {
+            name: genome.founders(rng, count, not groups[name].brain.file)
+            for name, genome in self.genomes.items()
+        }
         teams = [[name] for name in names] if self.unrelated else [names]
-        self._lineages = [self._found(team, rng) for team in teams]
+        self._lineages = [self._found(team) for team in teams]
 
     def step(self) -> dict[str, float]:
         """Breed, play and select one generation. Returns its row of the history."""
@@ -101,14 +106,11 @@ class Population:
     def test(self, champion: Champion, settings: Mapping[str, Any] | None = None) -> Trial:
         """Clones of a champion on fresh episodes. A control with `settings` gets the same ones."""
         scenario = load_scenario(self._roomy, settings) if settings else self._roomy
-        count, judge = scenario.evolve.test_episodes, Judge(scenario, self.judge.function)
-        arena = WorldArena(scenario, dict.fromkeys(champion, 1), count, RESULTS, self.threads)
-        episodes = draw_episodes(scenario.task, self._rng(_Draw.TEST), count)
-        match = self._clones({name: vector[None] for name, vector in champion.items()}, episodes)
-        results = arena.play(match).results
-        score, fitness = judge.scores(results).mean(), judge.fitness(results, episodes.cues).mean()
-        tallies = {name: values[0] for name, values in results.items()}
-        return Trial(float(score), float(fitness), tallies, episodes.cues)
+        return self._trial(scenario, {name: vector[None] for name, vector in champion.items()})
+
+    def test_founders(self) -> Trial:
+        """The animals that evolution began from, on the episodes that `test` now gives."""
+        return self._trial(self._roomy, self._founders)
 
     def brains(self, champion: Champion, **extras: Any) -> list[Brain]:
         return [self.genomes[name].champion(vector, **extras) for name, vector in champion.items()]
@@ -156,9 +158,8 @@ class Population:
         games = settings.population * settings.episodes
         return WorldArena(scenario, room, games, wanted, self.threads)
 
-    def _found(self, names: list[str], rng: np.random.Generator) -> _Lineage:
-        count, groups = self.settings.population, self.scenario.animals
-        parts = [self.genomes[k].founders(rng, count, not groups[k].brain.file) for k in names]
+    def _found(self, names: list[str]) -> _Lineage:
+        parts = [self._founders[name] for name in names]
         edges = np.cumsum([0, *(part.shape[1] for part in parts)]).tolist()
         genes = dict(zip(names, map(slice, edges, edges[1:]), strict=False))
         return _Lineage(genes, make_optimiser(self.settings, np.hstack(parts)))
@@ -182,6 +183,21 @@ class Population:
             for name, own in match.lineups.items()
         }
         return match._replace(lineups=lineups)
+
+    def _trial(self, scenario: Scenario, vectors: Mapping[str, np.ndarray]) -> Trial:
+        """A group's genomes take turns: one for each episode, or each animal if unrelated."""
+        count, judge = scenario.evolve.test_episodes, Judge(scenario, self.judge.function)
+        episodes = draw_episodes(scenario.task, self._rng(_Draw.TEST), count)
+        lineups = {}
+        for name, own in vectors.items():
+            places = scenario.animals[name].count if self.unrelated else 1
+            lineups[name] = np.arange(count * places).reshape(1, count, places) % len(own)
+        room = {name: len(own) for name, own in vectors.items()}
+        arena = WorldArena(scenario, room, count, RESULTS, self.threads)
+        results = arena.play(self._clones(vectors, episodes)._replace(lineups=lineups)).results
+        score, fitness = judge.scores(results).mean(), judge.fitness(results, episodes.cues).mean()
+        tallies = {name: values[0] for name, values in results.items()}
+        return Trial(float(score), float(fitness), tallies, episodes.cues)
 
     def _fitness(self, match: Match, results: Results) -> list[np.ndarray]:
         """Of each lineage's genomes. A group outside the task gets the task's mean."""

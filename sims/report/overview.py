@@ -27,6 +27,7 @@ _TALLIES = {
     "challenges": "each",
     "choices": "each",
 }
+_CONTROLS = {"starting": "the starting animals", "muted": "with all others muted"}
 _BULKY = ("format", "metrics", "phase_counts", "failures", "notes", "description")
 
 
@@ -129,7 +130,8 @@ def _scores(folder: Folder) -> Iterator[Element]:
         key = "fitness" if folder.scenario.get("evolve", {}).get("fitness") else "score"
         episodes = counted(summary["test_episodes"], "fresh episode")
         yield card(f"champion's {key}", number(metrics[key]), f"on {episodes}")
-        yield card("with all others muted", number(metrics[f"muted_{key}"]), "on the same episodes")
+        for control, title in _CONTROLS.items():
+            yield card(title, number(metrics.get(f"{control}_{key}")), "on the same episodes")
         for name, value in summary.get("traits", {}).items():
             yield card(_spoken(name), number(value), "evolved")
     elif (reward := folder.scenario.get("task", {}).get("reward")) and not living_groups(folder):

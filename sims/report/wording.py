@@ -2,6 +2,7 @@
 
 _MEASURES = {  # by the end of a metric's name
     "score": "score",
+    "starting_score": "score of the starting animals",
     "muted_score": "score with all others muted",
     "call_rate_hz": "call rate (calls/s)",
     "overlap": "share of calls overlapped",

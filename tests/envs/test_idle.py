@@ -155,3 +155,20 @@ def test_a_reflexs_term_that_its_sense_never_reaches_is_noted(write, sense, term
     mine = write(text.replace("energy", sense), "mine.fll")
     notes = world_notes(World(load_scenario("critters", {"animals.critters.reflexes": [mine]})))
     assert sum(f"mine.fll, line 5: '{sense} is spent' never holds" in n for n in notes) == idle
+
+
+@pytest.mark.parametrize(
+    ("settings", "note"),
+    [
+        ({"brain.taps_s": [0, 0.05]}, "taps_s: 0.05 s gives the same as 0 s"),
+        ({"brain.taps_s": [0.2, 0.25, 0.29]}, "taps_s: 0.25 s gives the same as 0.2 s (and 1 "),
+        ({"brain.relays_s": [0.05]}, "relays_s: 0.05 s gives the same as 0 s"),
+        ({"brain.taps_s": [0, 0.1]}, None),
+        ({"brain.taps_s": [0, 0.05], "activation_hz": {"low": 5, "high": 20}}, None),
+        ({}, None),
+    ],
+)
+def test_given_delays_that_come_to_one_activation_at_a_fixed_rate_are_noted(settings, note):
+    changes = {f"animals.critters.{k}": v for k, v in ({"activation_hz": 5} | settings).items()}
+    notes = world_notes(World(load_scenario("critters", changes)))
+    assert [note in each and "multiples of 0.2 s" in each for each in notes] == [True] * bool(note)

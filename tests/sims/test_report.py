@@ -16,7 +16,7 @@ from tungara.sims import evolve, run, sweep
 from tungara.sims.cli.sweeping import report
 from tungara.sims.report import write_report
 from tungara.sims.report.folder import Folder
-from tungara.sims.statistics import where
+from tungara.sims.statistics import number, where
 
 MARKUP = '</title></pre><script>alert(1)</script><img src="x" onerror="y">&amp;'
 
@@ -127,7 +127,8 @@ def test_a_sweeps_figure_has_words_and_units_and_its_measures_can_be_chosen(monk
 def test_an_evolutions_report_has_its_curves():
     settings = {"evolve.population": 4, "evolve.episodes": 1, "evolve.test_episodes": 2}
     result = evolve("forage", generations=3, seed=1, settings=settings | {"run.seconds": 1})
-    for words in "Fitness", "Activation rate", "champion's score":
+    starting = f"the starting animals{number(result.metrics['starting_score'])}on the same"
+    for words in "Fitness", "Activation rate", "champion's score", starting:
         assert words in Page(result.folder).text
 
 

@@ -13,10 +13,12 @@ import pytest
 from typer.testing import CliRunner
 
 from tungara.agents.brain import Brain
+from tungara.agents.reflexes import read_reflex
 from tungara.core.errors import InputError
 from tungara.core.files import built_in
 from tungara.envs import load_scenario
 from tungara.envs.loading import SCENARIO_FOLDER
+from tungara.envs.roster import roster
 from tungara.sims import evolve, run
 from tungara.sims.cli import make_app
 from tungara.sims.evolution import Population
@@ -120,8 +122,51 @@ def test_a_champion_evolves_further_and_keeps_the_genes_that_no_longer_change():
         "critters", seconds=1, brain=second.champion, settings={"animals.critters.level_db": 60}
     )
     assert ran.scenario.animals["critters"].level_db == 60
-    with pytest.raises(InputError, match="evolved with other reflexes"):
-        run("critters", brain=second.champion, settings={"animals.critters.reflexes": ["edge"]})
+
+
+def test_evolved_reflexes_can_be_left_out_or_added_to_but_not_replaced(tmp_path):
+    def parameters(*names):
+        scenario = load_scenario("critters", {key: list(names)}, brain=champion)
+        return [each.parameters.tolist() for each in roster(scenario)["critters"].reflexes]
+
+    key = "animals.critters.reflexes"
+    genes = FORAGE | {"evolve.genes.reflexes": True, "evolve.optimiser": "cma"}
+    champion = evolve("critters", generations=2, settings=genes | {key: ["flee", "edge"]}).champion
+    flee, edge = parameters("flee", "edge")
+    assert edge != read_reflex("edge").parameters.tolist()
+    assert parameters("edge") == [edge]
+    assert parameters() == []
+    rest = read_reflex("rest").parameters.tolist()
+    assert parameters("rest", "edge", "flee") == [rest, edge, flee]
+    with pytest.raises(InputError, match=r"rest.* is not among the reflexes"):
+        parameters("rest", "edge")
+    champion = evolve("critters", generations=2, settings=genes | {key: ["edge"] * 2}).champion
+    first, second = parameters("edge", "edge")
+    assert first != second
+    with pytest.raises(InputError, match="can't be told apart"):
+        parameters("edge")
+
+
+@pytest.mark.parametrize("relatedness", ["clones", "unrelated"])
+def test_the_starting_animals_play_the_champions_own_episodes(relatedness):
+    settings = FORAGE | {"evolve.relatedness": relatedness, "run.seed": 3, "run.seconds": 10}
+    result = evolve("forage", generations=2, settings=settings, brain="forage")
+    population = Population(load_scenario("forage", settings, brain="forage"))
+    population.step(), population.step()
+    shipped = population.test({"critters": population.genomes["critters"].first})
+    assert result.metrics["starting_score"] == shipped.score > 0
+    assert evolve(result.folder, resume=True).metrics == result.metrics
+
+
+def test_random_starting_brains_take_turns():
+    def sizes(relatedness):
+        settings = FORAGE | {"evolve.relatedness": relatedness, "run.seed": 1}
+        population = Population(load_scenario("forage", settings | {"evolve.test_episodes": 32}))
+        voice_s = population.test_founders().results["voice_s"]
+        return voice_s.std(axis=1).mean(), voice_s.mean(axis=1).std()
+
+    (within_clones, among_clones), (within_mixed, _) = sizes("clones"), sizes("unrelated")
+    assert min(among_clones, within_mixed) > 2 * within_clones
 
 
 @pytest.mark.parametrize("optimiser", ["ga", "cma"])
@@ -132,11 +177,11 @@ def test_a_users_fitness_is_what_evolves(optimiser, tmp_path):
     settings = [f"--set={k}={v}" for k, v in (FORAGE | {"evolve.optimiser": optimiser}).items()]
     common = ["evolve", "forage", "--seed=1", "--generations=25", "--out=out", *settings]
     result = CliRunner().invoke(make_app(["evolve"]), [*common, f"--fitness=east_{optimiser}:far"])
+    metrics = json.loads((tmp_path / "out/summary.json").read_text())["metrics"]
+    assert f"against {metrics['starting_fitness']:.3g} for the starting animals" in result.stderr
     assert "when all others are muted" in result.stderr
     assert result.stdout == "out\n"
-    assert (
-        json.loads((tmp_path / "out/summary.json").read_text())["metrics"]["fitness"] > 5.7
-    )  # of 6 m
+    assert 1 < metrics["starting_fitness"] < 5 < 5.7 < metrics["fitness"]  # of 6 m
     with pytest.raises(InputError, match=f"give --fitness east_{optimiser}:far"):
         evolve("out/scenario.toml")
 
@@ -210,6 +255,16 @@ def test_a_faulty_fitness_is_named_and_leaves_no_folder(fitness, message, tmp_pa
 def test_what_cannot_evolve_is_refused(name, settings, message):
     with pytest.raises(InputError, match=message):
         evolve(name, settings=settings)
+
+
+def test_taps_that_merge_are_noted_unless_the_rate_evolves():
+    slow = FORAGE | {
+        "animals.critters.brain.taps_s": [0, 0.05],
+        "animals.critters.activation_hz": 5,
+    }
+    for evolves in False, True:
+        scenario = load_scenario("forage", slow | {"evolve.genes.activation_rate": evolves})
+        assert bool(Population(scenario).notes()) != evolves
 
 
 def test_a_run_is_resumed_only_as_it_began():
