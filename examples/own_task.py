@@ -10,10 +10,7 @@ from tungara.envs import register_env
 
 def getting_away(step):
     """Metres gained on the road, less a cost of effort. Arrays are (worlds, animals, ...)."""
-    road_m = step.world.positions_m[:, step.world.casts["road"].numbers]
-    now_m = np.linalg.norm(step.positions_m - road_m, axis=-1)
-    before_m = np.linalg.norm(step.earlier_positions_m - road_m, axis=-1)
-    return now_m - before_m - 0.1 * step.gained["effort_s"]
+    return -step.group("road").approach_m[..., 0] - 0.1 * step.gained["effort_s"]
 
 
 register_env("lab/Road-v0", Path(__file__).with_suffix(".toml"), reward=getting_away)

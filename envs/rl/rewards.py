@@ -1,15 +1,17 @@
 """A reward written in Python."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import ArrayLike
 
-from ...agents.animal import TALLIES
+from ...agents.animal import ABSENT, TALLIES
 from ...core.errors import InputError, suggest
+from ..roster import OTHERS
 from ..world import World
 
 _COLUMNS = {name: column for column, name in enumerate(TALLIES)}
@@ -33,14 +35,92 @@ class Gains(Mapping[str, np.ndarray]):
         return len(TALLIES)
 
 
-class Step(NamedTuple):
+@dataclass(frozen=True)
+class Step:
     """What a reward function is given. Arrays start with (worlds, controlled animals)."""
 
     gained: Gains
     reward: np.ndarray  # what the scenario's task would pay
     positions_m: np.ndarray  # (..., x or y) as the step ends
     earlier_positions_m: np.ndarray  # as it began
-    world: World  # for all else
+    world: World  # for all else, with no promise that it stays as it is
+    numbers: np.ndarray  # (controlled animals,) in a world
+
+    @property
+    def headings(self) -> np.ndarray:
+        """In radians, anticlockwise from +x."""
+        return self.world.sources["body"]["heading"][:, self.numbers]
+
+    @property
+    def group_names(self) -> np.ndarray:
+        """(controlled animals,): the group of each."""
+        return np.array(list(self.world.casts))[self.world.sources["group"][0, self.numbers]]
+
+    def group(self, name: str) -> "Members":
+        """A speaker, or a whole group of the scenario, whether or not they are controlled."""
+        casts = self.world.casts
+        if name not in casts:
+            raise InputError(
+                f"reward: there is no group or speaker '{name}'; {suggest(name, casts)}"
+            )
+        singled_out = name in self.world.needs.policy and casts[name].count == 1
+        names = (name, name + OTHERS) if singled_out else (name,)
+        return Members(self, np.r_[tuple(casts[each].numbers for each in names if each in casts)])
+
+
+@dataclass(frozen=True)
+class Members:
+    """Those of one group as a step ends. Each array is worked out when it is read."""
+
+    step: Step
+    numbers: np.ndarray  # (members,) in a world
+
+    @property
+    def positions_m(self) -> np.ndarray:
+        """(worlds, members, x or y)."""
+        return self.step.world.positions_m[:, self.numbers]
+
+    @property
+    def headings(self) -> np.ndarray:
+        """(worlds, members)."""
+        return self.step.world.sources["body"]["heading"][:, self.numbers]
+
+    @property
+    def calling(self) -> np.ndarray:
+        """(worlds, members)."""
+        return (self.step.world.sources["voice"]["calling"][:, self.numbers] > 0) & self.present
+
+    @property
+    def present(self) -> np.ndarray:
+        """(worlds, members): false for the dead, the unborn, and speakers of other cues."""
+        return self.step.world.sources["status"][:, self.numbers] != ABSENT
+
+    @property
+    def distances_m(self) -> np.ndarray:
+        """(worlds, controlled animals, members). Infinite to itself and to the absent."""
+        return np.where(self._is_other, np.hypot(*self._offsets_m(self.step.positions_m)), np.inf)
+
+    @property
+    def bearings(self) -> np.ndarray:
+        """(worlds, controlled animals, members): radians to the left of ahead, within +-pi."""
+        east_m, north_m = self._offsets_m(self.step.positions_m)
+        angles = np.arctan2(north_m, east_m) - self.step.headings[..., None]
+        return np.where(self._is_other, (angles + np.pi) % (2 * np.pi) - np.pi, 0)
+
+    @property
+    def approach_m(self) -> np.ndarray:
+        """(worlds, controlled animals, members): how much nearer its own move brought it."""
+        ends = self.step.earlier_positions_m, self.step.positions_m
+        before_m, now_m = (np.hypot(*self._offsets_m(end)) for end in ends)
+        return np.where(self._is_other, before_m - now_m, 0)
+
+    @property
+    def _is_other(self) -> np.ndarray:
+        return self.present[:, None] & (self.step.numbers[:, None] != self.numbers)
+
+    def _offsets_m(self, from_m: np.ndarray) -> np.ndarray:
+        """(x or y, worlds, controlled animals, members)."""
+        return np.moveaxis(self.positions_m[:, None] - from_m[:, :, None], -1, 0)
 
 
 RewardFunction = Callable[[Step], ArrayLike]
@@ -53,7 +133,7 @@ class OwnReward:
                 f"reward should be a function, not {function!r:.60}; "
                 "weights on tallies go in settings={'task.reward': {...}}"
             )
-        self._function, self._world = function, world
+        self._function, self._world, self._controlled = function, world, numbers
         in_a_row = (np.diff(numbers) == 1).all()  # a slice is copied much faster
         self._numbers = slice(numbers[0], numbers[-1] + 1) if in_a_row else numbers
         self._tallies, self._positions_m = self._look()
@@ -71,7 +151,8 @@ class OwnReward:
         """Replace the (worlds, agents) `rewards` of the worlds that stepped."""
         tallies, positions_m = self._look()
         gained = Gains(tallies, self._tallies)
-        step = Step(gained, rewards.copy(), positions_m.copy(), self._positions_m, self._world)
+        ends_m = positions_m.copy(), self._positions_m
+        step = Step(gained, rewards.copy(), *ends_m, self._world, self._controlled)
         self._tallies, self._positions_m = tallies, positions_m
         paid = np.asarray(self._function(step), np.float64)
         if paid.shape not in (rewards.shape, (len(rewards), 1)):

@@ -339,3 +339,56 @@ def test_what_will_do_nothing_is_said_aloud(scenario, settings, note):
 def test_replacing_a_rule_or_a_motor_draws_no_note():
     AnimalEnv("chorus", settings={"animals.males.period_s": 3})
     AnimalEnv("forage", motor="cmac", settings={"animals.critters.motor.learning_per_s": 2})
+
+
+def test_taps_that_come_to_the_same_step_are_noted():
+    options = {"activation_hz": 5, "taps_s": [0, 0.05]}
+    note = r"0\.05 s gives the same as 0 s.*multiples of 0\.2 s"
+    with pytest.warns(UserWarning, match=note):
+        AnimalEnv("forage", **options)
+    with pytest.warns(UserWarning, match=note):
+        policy_world("forage", lambda _: QUIET, **options)
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_id_draws_a_note(any_id):
+    AnimalEnv(any_id)
+
+
+@pytest.mark.parametrize("maker", [AnimalVectorEnv, shared_policy_env])
+def test_a_reward_sees_a_whole_group_from_where_each_animal_stands(maker):
+    def reward(step):
+        all_of = step.group("critters")
+        assert set(step.group_names) == {"critters"}
+        assert all_of.present.tolist() == [[True, True, True, False]]
+        assert all_of.calling[0, 0]
+        assert step.headings[0, 0] == all_of.headings[0, 0] == pytest.approx(np.pi / 2, abs=1e-3)
+        x_m, y_m = step.positions_m[0, 0]
+        assert (x_m, all_of.positions_m[0, 0, 1]) == pytest.approx((5, y_m), abs=1e-3)
+        moved_m = float(y_m - step.earlier_positions_m[0, 0, 1])
+        assert moved_m > 0.01
+        (_, ahead_m, west_m, _), gone_m = all_of.distances_m[0, 0], all_of.distances_m[0, 0, ::3]
+        assert (ahead_m, west_m) == pytest.approx((9 - y_m, 3), abs=0.3)
+        assert np.isinf(gone_m).all()
+        assert all_of.bearings[0, 0] == pytest.approx([0, 0, np.pi / 2, 0], abs=0.1)
+        assert all_of.approach_m[0, 0] == pytest.approx([0, moved_m, 0, 0], abs=0.1 * moved_m)
+        return all_of.distances_m.min(axis=-1)
+
+    own = {"positions_m": [[5, 5], [5, 9], [2, 5], [5, 6]], "heading_deg": 90, "body.wander_deg": 0}
+    settings = {f"animals.critters.{key}": value for key, value in own.items()}
+    settings["interventions"] = [{"time_s": 0, "who": 3, "present": False}]
+    env = maker("forage", 1, reward=reward, settings=settings)
+    env.reset(seed=0)
+    assert env.step([[1, 0, 1]] * env.num_envs)[1][0] == pytest.approx(3, abs=0.3)
+
+
+def test_a_reward_tells_controlled_groups_apart_and_is_told_of_a_misspelt_one():
+    def reward(step):
+        assert step.group_names.tolist() == ["male"] + ["females"] * 8
+        return step.group("rival").distances_m
+
+    options = {"groups": ["male", "females"], "activation_hz": 10}
+    env = parallel_env("tungara/Chorus-v0", reward=reward, **options)
+    env.reset(seed=0)
+    with pytest.raises(InputError, match="did you mean 'rivals'"):
+        env.step({name: np.ones(env.action_space(name).shape) for name in env.agents})
