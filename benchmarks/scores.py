@@ -105,7 +105,8 @@ def task_row(task):
     name, steps = f"tungara/{task}-v0", PPO_STEPS[task]
     yield task
     yield cell(held_out(name, at_random))
-    yield cell(held_out(name, following(getattr(scripted, task.lower()))))
+    for deaf in False, True:
+        yield cell(held_out(name, following(getattr(scripted, task.lower())), deaf=deaf))
     yield evolved(name, EVOLUTION[task])
     yield learned(name, steps)
     yield learned(name, steps, deaf=True)
@@ -119,7 +120,8 @@ def variant_row(task):
     for name in (f"tungara/{task}{variant}-v0" for variant in VARIANTS):
         taps_s = np.add(plain.get("taps_s", [0]), look_up(name).options.get("memory_s", 0)).tolist()
         yield cell(held_out(name, at_random))
-        yield cell(held_out(name, following(rule), taps_s=taps_s))
+        for deaf in True, False:
+            yield cell(held_out(name, following(rule), taps_s=taps_s, deaf=deaf))
 
 
 def with_defaults(name="tungara/Phonotaxis-v0", steps=50_000):
@@ -160,11 +162,13 @@ if __name__ == "__main__":
     if unknown := set(parts) - set(known):
         sys.exit(f"There is no part {', '.join(unknown)}. {__doc__}")
     if tasks := [task for task in PPO_STEPS if task in parts]:
-        head("Task", "Random", "Scripted", "Evolved", "PPO", "PPO, deaf", "PPO, no taps")
+        rules = "Random", "Scripted", "Scripted, deaf"
+        head("Task", *rules, "Evolved", "PPO", "PPO, deaf", "PPO, no taps")
         for task in tasks:
             show(task_row(task))
     if "variants" in parts:
-        head("Task", *(f"{kind}, {who}" for kind in VARIANTS for who in ("random", "scripted")))
+        players = "random", "deaf", "scripted"
+        head("Task", *(f"{kind}, {who}" for kind in VARIANTS for who in players))
         for task in PPO_STEPS:
             show(variant_row(task))
     if "defaults" in parts:
