@@ -23,6 +23,7 @@ def scattered(males, females=0):
         "animals.males.layout": "random",
         "animals.males.spacing_m": None,
         "animals.females.count": females,
+        "task.reward.chosen": int(females > 0),
     }
 
 

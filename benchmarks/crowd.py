@@ -2,32 +2,16 @@
 
 import resource
 import sys
-import tempfile
 import time
-from pathlib import Path
 
+from cores import ran, scattered
 from timing import Row, rates, show
-
-from tungara.sims import run
 
 SECONDS = 10
 
 
-def chorus(males, threads, seconds=SECONDS):
-    settings = {
-        "world.size_m": [2 * males**0.5] * 2,
-        "animals.males.count": males,
-        "animals.males.layout": "random",
-        "animals.males.spacing_m": None,
-        "animals.females.count": 0,
-    }
-
-    def work():
-        with tempfile.TemporaryDirectory() as folder:
-            options = {"seconds": seconds, "seed": 0, "threads": threads, "out": Path(folder)}
-            return run("chorus", settings=settings, **options).summary["animal_ticks"]
-
-    return work
+def chorus(males, threads):
+    return lambda: ran(threads, "chorus", seconds=SECONDS, settings=scattered(males))
 
 
 def measure() -> list[Row]:

@@ -11,14 +11,13 @@ own. On Linux, a comparison runs on one core unless it says otherwise.
 import contextlib
 import importlib.util
 import itertools
-import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
-from timing import Row, rates, show
+from timing import Row, one_core, rates, show
 
 from tungara.envs import World, load_scenario, parallel_env, shared_policy_env
 
@@ -123,17 +122,6 @@ def installed(peer: str) -> bool:
     if not (found := importlib.util.find_spec(peer)):
         print(f"Left out {peer}; to compare with it: pip install {peer}", file=sys.stderr)
     return bool(found)
-
-
-@contextlib.contextmanager
-def one_core() -> Iterator[None]:
-    """Threads that start inside, such as JAX's, stay on that core."""
-    cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
-    if cores:
-        os.sched_setaffinity(0, {max(cores)})
-    yield
-    if cores:
-        os.sched_setaffinity(0, cores)
 
 
 def forage(worlds: int, threads: int = 1) -> Run:

@@ -11,7 +11,7 @@ import time
 import jax
 import jax.numpy as jnp
 import numpy as np
-from timing import Row, rates, show
+from timing import Row, one_core, rates, show
 
 from tungara.envs import load_scenario
 from tungara.sims.evolution import Population
@@ -161,6 +161,7 @@ def evolution_in_jax(population: Population, answers):
     return timed, history
 
 
+@one_core()
 def beside_jax() -> Row:
     population = Population(load_scenario("recognition", {"run.seed": 1}), threads=1)
 

@@ -10,7 +10,7 @@ import time
 import jax
 import jax.numpy as jnp
 import numpy as np
-from timing import Row, rates, show
+from timing import Row, one_core, rates, show
 
 from tungara.agents import RecurrentNet
 
@@ -116,6 +116,7 @@ def one_step() -> Row:
     return Row("A net of 15-12-12-1, a step at a time", "net steps/s", ours, "NumPy", theirs)
 
 
+@one_core()
 def measure() -> list[Row]:
     usual = {"JAX, vmap and scan": USUAL}
     return [

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import jax
 import jax.numpy as jnp
-from timing import Row, rates, show
+from timing import Row, one_core, rates, show
 
 from tungara.envs import load_scenario
 from tungara.sims import run
@@ -82,7 +82,8 @@ def in_jax(ticks=500):
 
 
 def measure() -> list[Row]:
-    bare, whole, peer = rates(ours(BARE), ours({}), in_jax())
+    with one_core():
+        bare, whole, peer = rates(ours(BARE), ours({}), in_jax())
     one, two = rates(ours({}), ours({}, threads=2), rounds=3, clock=time.perf_counter)
     unit = "animal-ticks/s"
     return [

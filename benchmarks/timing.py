@@ -1,7 +1,9 @@
 """What every benchmark shares: fair timing, and one row for each comparison."""
 
+import contextlib
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 
@@ -21,7 +23,7 @@ def rates(
 ) -> list[float]:
     """Each run's best rate, taking turns after a warm-up. A run returns how much work it did.
 
-    The default clock counts CPU seconds, so a peer that uses several cores is measured per core.
+    The default clock counts CPU seconds.
     """
     best = [0.0] * len(runs)
     for run in runs:
@@ -32,6 +34,19 @@ def rates(
             work = run()
             best[i] = max(best[i], work / (clock() - began))
     return best
+
+
+@contextlib.contextmanager
+def one_core() -> Iterator[None]:
+    """Threads that start inside, such as JAX's, stay on that core. Left to use several, JAX
+    spends more CPU time on the same work, which would flatter us.
+    """
+    cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+    if cores:
+        os.sched_setaffinity(0, {max(cores)})
+    yield
+    if cores:
+        os.sched_setaffinity(0, cores)
 
 
 def show(rows: list[Row]) -> None:
