@@ -5,6 +5,7 @@ import functools
 import hashlib
 import re
 import sys
+import tempfile
 from collections.abc import Callable
 from importlib.util import resolve_name
 from pathlib import Path
@@ -42,9 +43,18 @@ def entry(function: Function) -> Function:
     # Numba's cache notices neither changes in other files nor the bounds-check setting.
     function.__qualname__ += f"_{_fingerprint(function.__module__)}"
     compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_ARITHMETIC)(function)
-    with contextlib.suppress(RuntimeError):  # no folder is writable
+    try:
         compiled._cache = QuickCache(function)
+    except RuntimeError:  # no folder is writable, and librosa can't even be imported without one
+        with contextlib.suppress(OSError):
+            numba.config.CACHE_DIR = _stand_in_cache().name
     return compiled
+
+
+@functools.cache
+def _stand_in_cache() -> tempfile.TemporaryDirectory:
+    _CompileNotice.outlook = "set NUMBA_CACHE_DIR to a folder of yours, and later runs skip this"
+    return tempfile.TemporaryDirectory(prefix="tungara-")
 
 
 @functools.cache
@@ -78,12 +88,12 @@ def _fingerprint(module: str) -> str:
 class _CompileNotice(event.Listener):
     """Explains the wait, once, when the cache lacks a kernel of ours or of librosa's."""
 
-    told = False
+    told, outlook = False, "later runs skip this"
 
     def on_start(self, happening: event.Event) -> None:
         if not self.told and str(happening.data["module"]).startswith(("tungara.", "librosa.")):
             self.told = True
-            print("tungara: compiling for this machine; later runs skip this.", file=sys.stderr)
+            print(f"tungara: compiling for this machine; {self.outlook}.", file=sys.stderr)
 
     def on_end(self, happening: event.Event) -> None:
         pass
