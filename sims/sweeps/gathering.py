@@ -60,7 +60,8 @@ def _write_means(
         for (number, own), measure in itertools.product(by_condition.items(), measures):
             values = [metrics[measure] for metrics in own if measure in metrics]
             if values and not measure.endswith(".phase_deg"):  # an angle has no plain mean
-                ends = ["" if math.isnan(x) else f"{x:.7g}" for x in mean_interval(values)]
+                bounds = (0, 1) if measure.endswith("_share") else (-math.inf, math.inf)
+                ends = ["" if math.isnan(x) else f"{x:.7g}" for x in mean_interval(values, bounds)]
                 who = number, *map(text_cell, grid.conditions[number - 1].labels)
                 table.writerow([*who, measure, len(values), *ends])
 
