@@ -85,6 +85,11 @@ def own_version() -> str:
     return version("tungara")
 
 
+def json_ready(value: Any) -> Any:
+    """Users' settings as JSON holds them: NumPy values as lists or numbers, and paths as text."""
+    return json.loads(json.dumps(value, default=lambda x: getattr(x, "tolist", x.__str__)()))
+
+
 def write_summary(folder: Path, scratch: bool = False, **contents: Any) -> dict[str, Any]:
     """In a `scratch` folder, it doesn't wait for the disk."""
     summary = {"format": FORMAT, "version": own_version(), **contents}

@@ -12,7 +12,7 @@ from ...agents.voice import NEVER
 from ...core.boxes import Box, boxed
 from ...core.errors import InputError
 from ...core.memory import check_memory
-from ...core.threads import split
+from ...core.threads import together
 from ..diagnosis import merged_delays
 from ..world import World
 from .interface import Interface
@@ -95,13 +95,13 @@ class Controls:
         rest = max(self.n_worlds - int(_HEAD_START / self.work), shares)
         edges = [0, *(self.n_worlds - rest * later // shares for later in reversed(range(shares)))]
 
-        def work(share: int, _: int) -> None:
+        def work(share: int) -> None:
             first, stop = edges[share : share + 2]
             counts.append(step_worlds(box, observations, first, stop, acting, False))
 
         if step_worlds(box, observations, 0, 0, acting, acting) == NAN_ACTION:
             return NAN_ACTION
-        split(work, shares, shares)
+        together(work, shares)
         return sum(counts)
 
     @cached_property

@@ -19,7 +19,7 @@ from ...core.threads import thread_count
 from ...envs import load_scenario
 from ...envs.saving import save_scenario
 from ..figures import COLOURS, GREY, figure_file, reference
-from ..folders import Result, TableFile, check_unused, new_folder, write_summary
+from ..folders import Result, TableFile, check_unused, json_ready, new_folder, write_summary
 from ..progress import progress_bar
 from ..report import write_report
 from ..statistics import Estimate
@@ -114,8 +114,8 @@ def choose(
         b=str(b),
         seed=seed,
         trials=trials,
-        settings=json.loads(_as_json(settings)),
-        varied=json.loads(_as_json({key: values} if key else {})),
+        settings=json_ready(settings),
+        varied=json_ready({key: values} if key else {}),
         metrics=_metrics([f"{text}." for text in texts] or [""], tests),
     )
     write_report(folder)
@@ -138,14 +138,10 @@ def _varied(
     return key, values
 
 
-def _as_json(value: Any) -> str:
-    return json.dumps(value, default=lambda x: getattr(x, "tolist", x.__str__)())
-
-
 def _text(value: Any) -> str:
     if value is None:
         return DEFAULT
-    return inert(str(value)) if isinstance(value, str | Path) else _as_json(value)
+    return inert(str(value)) if isinstance(value, str | Path) else json.dumps(json_ready(value))
 
 
 def _write_tables(

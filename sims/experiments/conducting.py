@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +15,7 @@ from ...core.interrupts import deferred_stop
 from ...core.random import MAX_SEED, fresh_seed
 from ...core.threads import thread_count
 from ..figures import figure_file
-from ..folders import Result, TableFile, check_unused, new_folder, write_summary
+from ..folders import Result, TableFile, check_unused, json_ready, new_folder, write_summary
 from ..progress import progress_bar
 from ..report import write_report
 from ..statistics import Estimate
@@ -94,13 +93,12 @@ def experiment(
 
 def _about(name: str, plan: Plan) -> dict[str, Any]:
     """What is needed to run it again."""
-    settings = json.dumps(plan.settings, default=lambda x: getattr(x, "tolist", x.__str__)())
     return {
         "experiment": name,
         "description": EXPERIMENTS[name],
         "seed": plan.seed,
         "seeds": plan.n_seeds,
-        "settings": json.loads(settings),
+        "settings": json_ready(plan.settings),
         "data": plan.data and str(plan.data),
     }
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from ...envs.saving import SCENARIO
+from ..folders import condition_name
 from ..statistics import number
 from .folder import Folder
 from .lives import living_groups
@@ -95,7 +96,7 @@ def details(folder: Folder) -> Iterator[Element]:
         yield _folded("All the numbers, as means over animals", table(["", *groups], rows))
     about = {key: value for key, value in folder.summary.items() if key not in _BULKY}
     text = "\n".join(f"{key}: {json.dumps(x, ensure_ascii=False)}" for key, x in about.items())
-    for name in SCENARIO, "conditions/1.toml":
+    for name in SCENARIO, condition_name(1):
         if folder.has(name):
             with (folder.path / name).open(encoding="utf-8") as file:
                 text += f"\n\n# {name}\n{file.read(_MOST_CHARACTERS)}"

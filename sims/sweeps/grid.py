@@ -23,6 +23,7 @@ from ...envs.saving import toml_value
 from ...envs.task_notes import never_tallied
 from ..evolution import Population
 from ..evolution.fitness import Fitness
+from ..folders import json_ready
 from ..progress import progress_bar
 from ..recorder import Recorder, recording_needs
 
@@ -125,7 +126,7 @@ def _values(key: str, given: Any, settings: Mapping[str, Any], evolves: bool) ->
     if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
         raise InputError(f"{key}: give a list of values to try, not {given!r:.60}")
     listed = list(itertools.islice(given, MAX_CONDITIONS + 1))
-    values = json.loads(json.dumps(listed, default=lambda x: getattr(x, "tolist", x.__str__)()))
+    values = json_ready(listed)
     if not values:
         raise InputError(f"{key}: give at least one value to try")
     for place, value in enumerate(values):
