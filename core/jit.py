@@ -3,24 +3,22 @@
 import contextlib
 import functools
 import hashlib
-import re
 import sys
 import tempfile
 from collections.abc import Callable
-from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
 
+from .fingerprint import source_hashes
 from .shortcuts import InlinedCompiler, QuickCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ARITHMETIC = {"error_model": "numpy", "fastmath": {"contract"}}
 _ROOT = Path(__file__).parent.parent
-_RELATIVE_IMPORT = re.compile(rb"\nfrom (\.[\w.]*) import (\w*)")
 
 
 def kernel(function: Function) -> Function:
@@ -58,30 +56,9 @@ def _stand_in_cache() -> tempfile.TemporaryDirectory:
 
 
 @functools.cache
-def _source(module: str) -> tuple[str, list[str]]:
-    """The hash of one of our modules, and the names of what it imports. Nothing for any other."""
-    path, package = _ROOT.joinpath(*module.split(".")[1:], "__init__.py"), module
-    if not path.is_file():
-        path, package = path.parent.with_suffix(".py"), module.rpartition(".")[0]
-    if not path.is_file():
-        return "", []
-    text, imports = path.read_bytes(), []
-    for relative, first in _RELATIVE_IMPORT.findall(text):
-        imported = resolve_name(relative.decode(), package)
-        imports += [imported, f"{imported}.{first.decode()}"]
-    return hashlib.sha256(text).hexdigest(), imports
-
-
-@functools.cache
 def _fingerprint(module: str) -> str:
     """A hash of a module's source, of all that it imports from tungara, and of the settings."""
-    hashes: dict[str, str] = {}
-    waiting = [module]
-    while waiting:
-        if (name := waiting.pop()) not in hashes:
-            hashes[name], imports = _source(name)
-            waiting += imports
-    text = repr((sorted(hashes.items()), bool(numba.config.BOUNDSCHECK)))
+    text = repr((source_hashes(_ROOT, module), bool(numba.config.BOUNDSCHECK)))
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
