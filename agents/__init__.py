@@ -1,10 +1,10 @@
 """One animal's parts, with no world in them."""
 
-from .bam import BAM
-from .brain import Brain
+from .bam.model import BAM
 from .cmac import CMAC
-from .functional_link import FunctionalLinkNet
+from .functional_link.model import FunctionalLinkNet
 from .fuzzy import FuzzyController
-from .recurrent import RecurrentNet
+from .nets.brain import Brain
+from .nets.recurrent import RecurrentNet
 
 __all__ = ["BAM", "CMAC", "Brain", "FunctionalLinkNet", "FuzzyController", "RecurrentNet"]

@@ -3,19 +3,19 @@
 import numpy as np
 
 from ..core.records import record
-from .attention import ATTENTION
-from .body import BODY
-from .callers import CALLER
-from .chooser import CHOOSER
-from .ears import EAR
-from .impression import IMPRESSION
-from .motor import MOTOR
+from .behaviours.callers import CALLER
+from .behaviours.chooser import CHOOSER
+from .behaviours.territory import TERRITORY
+from .body.dynamics import BODY
+from .body.motor import MOTOR
+from .body.voice import VOICE
+from .perception.call_detection import ATTENTION
+from .perception.call_features import IMPRESSION
+from .perception.ears import EAR
+from .perception.senses import ACTION_VALUES, MAX_CUES, SENSE_VALUES
 from .reflexes import COMMAND
-from .signals import ACTION_VALUES, MAX_CUES, SENSE_VALUES
 from .species import Species
-from .territory import TERRITORY
 from .traits import trait_keys
-from .voice import VOICE
 
 TALLIES = {
     "activations": "times that it read its ears and decided",

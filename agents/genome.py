@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.errors import InputError, suggest
-from .brain import Architecture, Brain
 from .fuzzy import FuzzyController
+from .nets.brain import Architecture, Brain
 from .species import Species
 from .traits import trait_keys
 

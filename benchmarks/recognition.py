@@ -21,7 +21,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 from timing import Row, rates, show
 
-from tungara.agents.recogniser import Recogniser
+from tungara.agents.nets.recogniser import Recogniser
 from tungara.audio import Call, Utterance
 from tungara.audio.recordings import read_mono
 from tungara.sims import choose, classify, train

@@ -7,11 +7,11 @@ import typer.main
 from pydantic import BaseModel
 
 from tungara.agents.animal import TALLIES
-from tungara.agents.signals import ACTIONS, SENSES
+from tungara.agents.perception.senses import ACTIONS, SENSES
 from tungara.agents.traits import Distribution, Within
 from tungara.core.settings import explanations
 from tungara.envs import Scenario
-from tungara.envs.saving import toml_value
+from tungara.envs.config.saving import toml_value
 from tungara.sims.cli import make_app
 
 NOTICE = "<!-- Written by make_reference.py. Edit the docstrings in the code instead. -->\n"

@@ -1,5 +1,6 @@
-from .build import Needs as Needs
-from .loading import load_scenario as load_scenario
+from .build.allocate import Needs as Needs
+from .config.loading import load_scenario as load_scenario
+from .config.scenario import Scenario as Scenario
 from .rl.brain_policy import BrainPolicy as BrainPolicy
 from .rl.catalogue import register_env as register_env
 from .rl.driving import Driver as Driver
@@ -9,5 +10,4 @@ from .rl.sb3 import sb3_env as sb3_env
 from .rl.single import AnimalEnv as AnimalEnv
 from .rl.vector import AnimalVectorEnv as AnimalVectorEnv
 from .rl.vector import shared_policy_env as shared_policy_env
-from .scenario import Scenario as Scenario
 from .world import World as World

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ..agents.net import put_genes
+from ..agents.nets.state import put_genes
 from ..core.errors import InputError
-from .genomes import genes_of
-from .roster import TRAIT_NAMES
+from .build.genomes import genes_of
+from .build.groups import TRAIT_NAMES
 from .world import World
 
 _FIXED = ("group", "genome", "first_row", "architecture", "outputs", "first", "stop", "skip")
@@ -26,9 +26,9 @@ def snapshot(world: World) -> dict[str, np.ndarray]:
     arrays = {name: view.copy() if name in _NET_ROWS else view for name, view in _views(world)}
     _shift_rows(world, arrays, -1)
     for name, genomes in _own_genomes(world):
-        cast = world.casts[name]
-        genes = genes_of(world, cast, np.array(genomes))
-        arrays[f"genes.{name}"] = genes.reshape(world.n_worlds, cast.count, genes.shape[1])
+        cohort = world.cohorts[name]
+        genes = genes_of(world, cohort, np.array(genomes))
+        arrays[f"genes.{name}"] = genes.reshape(world.n_worlds, cohort.count, genes.shape[1])
     arrays["interventions"] = np.full(world.n_worlds, world.intervened)
     if world.twin:
         arrays |= {f"twin.{name}": array for name, array in snapshot(world.twin).items()}
@@ -43,9 +43,9 @@ def restore(world: World, saved: Mapping[str, np.ndarray], *, roomier: bool = Fa
     """
     views = dict(_views(world))
     genes = {
-        f"genes.{name}": np.zeros((world.n_worlds, cast.count, cast.architecture.n_genes), "f4")
+        f"genes.{name}": np.zeros((world.n_worlds, cohort.count, cohort.architecture.n_genes), "f4")
         for name, _ in _own_genomes(world)
-        if (cast := world.casts[name]).architecture
+        if (cohort := world.cohorts[name]).architecture
     }
     places = views | genes | {"interventions": np.zeros(world.n_worlds, int)}
     _shift_rows(world, views, -1)
@@ -54,7 +54,7 @@ def restore(world: World, saved: Mapping[str, np.ndarray], *, roomier: bool = Fa
             _fill(places.get(name), array[:1] if roomier and array.ndim else array, name, roomier)
     _shift_rows(world, views, 1)
     for name, genomes in _own_genomes(world):
-        if (net := world.casts[name].architecture) and f"genes.{name}" in saved:
+        if (net := world.cohorts[name].architecture) and f"genes.{name}" in saved:
             rows = genes[f"genes.{name}"].reshape(len(genomes), net.n_genes)
             put_genes(world.state.nets, net, genomes.start, rows)
     world.intervened = int(places["interventions"][0])
@@ -83,7 +83,7 @@ def _fill(place: np.ndarray | None, array: np.ndarray, name: str, roomier: bool)
 def _own_genomes(world: World) -> Iterator[tuple[str, range]]:
     """The groups whose animals each have a genome, and not that of a file."""
     for name, genomes in world.genomes.items():
-        if world.casts[name].is_untrained or world.casts[name].life:
+        if world.cohorts[name].is_untrained or world.cohorts[name].life:
             yield name, genomes
 
 
@@ -145,10 +145,10 @@ def _arrays(world: World) -> dict[str, np.ndarray]:
         for name in "calendars", "individuals", "totals", "patches":
             arrays[f"lives.{name}"] = getattr(world.ecology.lives, name)
     for name in world.scenario.living:
-        cast, genomes = world.casts[name], world.genomes[name]
-        inherited = _split(state.inherited[genomes.start : genomes.stop], worlds, cast.count)
+        cohort, genomes = world.cohorts[name], world.genomes[name]
+        inherited = _split(state.inherited[genomes.start : genomes.stop], worlds, cohort.count)
         arrays |= {
-            f"inherited.{name}.{k}": inherited[..., TRAIT_NAMES.index(k)] for k in cast.heritable
+            f"inherited.{name}.{k}": inherited[..., TRAIT_NAMES.index(k)] for k in cohort.heritable
         }
     return arrays
 

@@ -2,35 +2,33 @@
 
 import bisect
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..agents.voice import NEVER
+from ..agents.body.voice import NEVER
 from ..core.errors import InputError
 from ..core.lanes import aligned_zeros
-from ..core.random import fresh_seed, spawn_seeds
-from ..core.threads import split, thread_count
-from .build import Needs, build_state, is_crowd, stretch_ticks
-from .consistency import intervention_faults
-from .crowd import advance_crowds, make_crowd
-from .ecology import Ecology
-from .genomes import draw_brains, fill_genomes, genome_ranges
-from .interventions import EVERY, Intervention, carry_out
-from .repertoires import ear_of
-from .reset import reset_worlds
-from .roster import roster
-from .scenario import Scenario
-from .state import X, Y
-from .stretches import Stretch, frames_between, joined, take_events
-from .tick import advance_worlds
+from ..core.random import spawn_seeds
+from ..core.threads import split
+from .build.allocate import Needs, is_crowd
+from .build.batch import Batch
+from .build.genomes import draw_brains, fill_genomes, tune_reflexes
+from .config.intervention_schema import Intervention
+from .config.scenario import Scenario, intervention_faults
+from .ecology.population import Ecology
+from .engine.parallel_tick import advance_crowds, make_crowd
+from .engine.reset import reset_worlds
+from .engine.tick import advance_worlds
+from .interventions import carry_out
+from .results import Results, frames_between, joined, take_events
 
 REPLAY_SEED = 0x5DEECE66D  # flipped in a world's seed to give that of the world it replays
 
 
-class World:
+class World(Batch):
     """`scenario.run.worlds` independent worlds that advance together.
 
     World k's course depends on the seed and on k, and not on the batch's size or on `threads`.
@@ -44,24 +42,9 @@ class World:
     def __init__(
         self, scenario: Scenario, needs: Needs | None = None, *, threads: int | None = None
     ) -> None:
-        self.scenario, self.needs = scenario, needs or Needs()
-        if any(change.activation_hz for change in scenario.interventions):
-            self.needs = dataclasses.replace(self.needs, any_rate=True)
+        super().__init__(scenario, needs or Needs(), threads)
         self.interventions = sorted(scenario.interventions, key=self.tick_of)
-        self.threads = thread_count(threads)
-        self.seed = fresh_seed() if scenario.run.seed is None else scenario.run.seed
-        self.n_worlds = scenario.run.worlds
-        self.casts = roster(scenario, self.needs.policy, max(self.needs.taps_s))
         self.driver: Callable[[int], None] | None = None  # runs the worlds to a tick, by a policy
-        self.ear = ear_of(scenario.world)
-        self.replays = any(group.channel == "replayed" for group in scenario.animals.values())
-        self.state, self.sounds = build_state(
-            scenario, self.casts, self.n_worlds, self.needs, self.replays
-        )
-        setup = self.state.setup[0]
-        self.n_animals = int(setup["animals"])
-        self.stretch_ticks = stretch_ticks(self.n_worlds * int(setup["replayed"]))
-        self.genomes = genome_ranges(self.casts, self.n_worlds, self.needs.genomes)
         self.crowd = make_crowd(self.state) if is_crowd(scenario, self.needs) else None
         self.ecology = Ecology(self) if scenario.living or scenario.food.holds_j else None
         self.twin = self._make_twin() if self.replays and self.needs.twin else None
@@ -74,59 +57,6 @@ class World:
         self.state = _realigned(self.state, {})
         if self.twin:
             self._link(self.twin)
-
-    @property
-    def tick(self) -> int:
-        return int(self.state.worlds["tick"][0])
-
-    @property
-    def sources(self) -> np.ndarray:
-        """A (worlds, animals then speakers) view of the records of `agents.animal.ANIMAL`."""
-        setup = self.state.setup[0]
-        slots = self.state.animals.reshape(self.n_worlds, setup["sources"])
-        return slots[:, : setup["replayed"]]
-
-    @property
-    def animals(self) -> np.ndarray:
-        return self.sources[:, : self.n_animals]
-
-    @property
-    def tallies(self) -> np.ndarray:
-        """A (worlds, animals) view, with a field for each tally."""
-        return self.animals["tallies"]
-
-    @property
-    def positions_m(self) -> np.ndarray:
-        """A (worlds, animals then speakers, x or y) view. To change them, call `place`."""
-        return self.state.places[:, X : Y + 1, : self.sources.shape[1]].transpose(0, 2, 1)
-
-    @property
-    def ears_db(self) -> np.ndarray:
-        """(worlds, animals, left or right, bands): the last reading in dB SPL, or the threshold."""
-        ears, animals, bands = self.state.ears, self.animals, self.ear.bands
-        levels = ears.levels.reshape(self.n_worlds, -1, *ears.levels.shape[1:])
-        tuning_db = ears.tuning_db[animals["group"], :bands]
-        threshold_db = tuning_db + animals["traits"]["threshold_db"][..., None]
-        return levels[:, : self.n_animals, :, :bands] + threshold_db[:, :, None]
-
-    @property
-    def scores(self) -> np.ndarray:
-        """(worlds, animals): each one's tallies, weighted by the task's reward."""
-        task, tallies = self.scenario.task, self.tallies
-        scores = np.zeros(tallies.shape)
-        for name, weight in task.reward.items():
-            scores += weight * tallies[name]
-        if task.sharing and (team := scores[:, self.in_task]).size:
-            scores += task.sharing * (team.mean(axis=1, keepdims=True) - scores)
-        return scores / (max(self.tick, 1) / self.ear.tick_hz if task.per_second else 1)
-
-    @property
-    def in_task(self) -> np.ndarray:
-        """(animals,): whose score counts."""
-        counted = np.zeros(self.n_animals, bool)
-        for name in self.scenario.task_groups:
-            counted[self.casts[name].numbers] = True
-        return counted
 
     def restart(self, seed: int) -> None:
         """Start again, as if made with this `run.seed`."""
@@ -153,10 +83,10 @@ class World:
                 self.twin.sources["genome"] = self.sources["genome"]
             self.twin.reset(self.state.worlds["seed"] ^ REPLAY_SEED)
 
-    def place(self, number: int, position_m: ArrayLike, worlds: slice = EVERY) -> None:
-        """Put an animal or a speaker somewhere: one [x, y], or one for each world."""
-        self.positions_m[worlds, number] = np.clip(position_m, 0, self.scenario.world.size_m)
-        self.state.worlds["disturbed"][worlds] = True
+    def tune_reflexes(self, name: str, parameters: Sequence[np.ndarray]) -> None:
+        """Give each animal of a group its own (worlds, count, parameters), for each reflex."""
+        for world in filter(None, (self, self.twin)):
+            tune_reflexes(world, name, parameters)
 
     def tick_of(self, change: Intervention) -> int:
         return round(change.time_s * self.scenario.world.tick_hz)
@@ -171,7 +101,7 @@ class World:
         bisect.insort(self.interventions, change, lo=self.intervened, key=self.tick_of)
         self._catch_up()
 
-    def advance(self, ticks: int) -> Stretch:
+    def advance(self, ticks: int) -> Results:
         """Run every world on by `ticks`."""
         recorded = self.needs.events or self.needs.tracks_hz or self.needs.traced or self.twin
         most = self.stretch_ticks if recorded else max(ticks, 1)
@@ -197,7 +127,7 @@ class World:
             self.intervened += 1
         return NEVER
 
-    def _advance(self, ticks: int) -> Stretch:
+    def _advance(self, ticks: int) -> Results:
         state, began = self.state, self.tick
         if self.twin:
             self.twin._advance(ticks)
@@ -208,7 +138,7 @@ class World:
         tracks, track_ticks = frames_between(state.tracks, began, began + ticks)
         trace, _ = frames_between(state.trace, began, began + ticks)
         lives = self.ecology.take_logs() if self.ecology else ()
-        return Stretch(*take_events(state, self.needs.events), tracks, track_ticks, trace, *lives)
+        return Results(*take_events(state, self.needs.events), tracks, track_ticks, trace, *lives)
 
     def _run(self, ticks: int) -> None:
         state = self.state

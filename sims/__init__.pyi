@@ -3,8 +3,8 @@ from .choice import ChoiceResult, choose
 from .evolution import EvolveResult, evolve
 from .experiments import ExperimentResult, experiment
 from .recognition import Classification, TrainResult, classify, train
-from .recorder import RunResult
-from .running import run
+from .runs.recorder import RunResult
+from .runs.running import run
 from .sweeps import SweepResult, sweep
 from .viewer import watch
 from .voicing import VoiceResult, voice

@@ -4,37 +4,39 @@ from pathlib import Path
 
 import numpy as np
 
-from ..agents.brain import Brain
 from ..agents.genome import RATE, no_net, trait_extras
+from ..agents.nets.brain import Brain
 from ..core.errors import InputError
 from ..core.random import spawn_seeds
 from ..envs import World, load_scenario
-from ..envs.genomes import genes_of
-from ..envs.roster import TRAIT_NAMES
-from .checkpoints import CHECKPOINT, read_checkpoint
+from ..envs.build.genomes import genes_of
+from ..envs.build.groups import TRAIT_NAMES
 from .outputs import check_new
 from .progress import progress_bar
 from .resuming import POLICY, SCENARIO
+from .runs.checkpoints import CHECKPOINT, read_checkpoint
 
 
 def brain_of(world: World, number: int, index: int = 0) -> Brain:
     """That of whoever is in one slot of one world."""
     animal = world.animals[index, number]
-    cast = list(world.casts.values())[animal["group"]]
-    has_net = world.scenario.animals[cast.name].behaviour == "net"
-    if cast.name in world.needs.policy or not (has_net or cast.heritable):
-        raise InputError(f"animals.{cast.name} have no net of their own, and inherit no traits")
+    cohort = list(world.cohorts.values())[animal["group"]]
+    has_net = world.scenario.animals[cohort.name].behaviour == "net"
+    if cohort.name in world.needs.policy or not (has_net or cohort.heritable):
+        raise InputError(f"animals.{cohort.name} have no net of their own, and inherit no traits")
     traits = {
-        k: world.state.inherited[animal["genome"], TRAIT_NAMES.index(k)] for k in cast.heritable
+        k: world.state.inherited[animal["genome"], TRAIT_NAMES.index(k)] for k in cohort.heritable
     }
     if "level_db" in traits:
         traits["voice_w"] = animal["traits"]["voice_w"]
     rate = traits.pop(RATE, animal["traits"][RATE] if has_net else None)
-    extras = {"group": cast.name, "low_hz": cast.world.low_hz, "high_hz": cast.world.high_hz}
-    extras = {**(cast.brain.extras if cast.brain else {}), **extras, **trait_extras(traits)}
-    if not (has_net and cast.architecture):
+    extras = {"group": cohort.name, "low_hz": cohort.world.low_hz, "high_hz": cohort.world.high_hz}
+    extras = {**(cohort.brain.extras if cohort.brain else {}), **extras, **trait_extras(traits)}
+    if not (has_net and cohort.architecture):
         return Brain(no_net().architecture, np.zeros(0), rate, extras)
-    return Brain(cast.architecture, genes_of(world, cast, animal["genome"][None])[0], rate, extras)
+    return Brain(
+        cohort.architecture, genes_of(world, cohort, animal["genome"][None])[0], rate, extras
+    )
 
 
 def save_brain(

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..core.errors import InputError, suggest
 from ..core.files import write_text
-from .rows import csv_rows, text_cell
+from .csv_rows import csv_rows, text_cell
 
 FORMAT = 1
 DEFAULT_PARENT = Path("runs")

@@ -15,8 +15,8 @@ import tomlkit
 from ..core.errors import InputError
 from ..core.files import read_text, write_text
 from ..envs import Scenario, load_scenario
-from ..envs.loading import file_settings, read_scenario
-from ..envs.saving import SCENARIO
+from ..envs.config.loading import file_settings, read_scenario
+from ..envs.config.saving import SCENARIO
 from .folders import DEFAULT_PARENT
 
 POLICY = "policy.toml"

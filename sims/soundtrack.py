@@ -7,9 +7,9 @@ import numpy as np
 
 from ..audio.frames import MICROPHONE
 from ..audio.mixer import Mixer
-from ..envs.repertoires import noise_of
-from ..envs.scenario import Scenario
-from ..envs.tables import medium_of
+from ..envs.build.parameters import medium_of
+from ..envs.build.sound_bank import noise_of
+from ..envs.config.scenario import Scenario
 from ..envs.world import World
 
 _STEREO_M = 1.0  # between the default pair

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..agents.attention import AttentionSettings
+from ..agents.perception.call_detection import AttentionSettings
 from ..audio.calls import Call
 from ..audio.fitting import CallFit, fit_call
 from ..audio.fitting.foreground import spectrogram
@@ -15,7 +15,7 @@ from ..audio.levels import to_db
 from ..audio.recordings import read_header, stream_mono
 from ..core.errors import InputError
 from ..core.files import write_text
-from ..envs.saving import toml_value
+from ..envs.config.saving import toml_value
 from .figures import figure_file, panels
 from .outputs import check_new
 

@@ -30,5 +30,5 @@ def test_the_manuals_scenario_and_species_run(write, tone):
         load_scenario(write(scenario), {"animals.toads.species": write(species, "t.toml")})
     )
     world.advance(2000)
-    assert (world.sources["tallies"]["calls"][0, world.casts["toads"].numbers] > 1).all()
+    assert (world.sources["tallies"]["calls"][0, world.cohorts["toads"].numbers] > 1).all()
     assert world.sources["tallies"]["calls"][0, -1] == 5

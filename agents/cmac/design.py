@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.errors import InputError, suggest
 from ...core.random import MAX_SEED
-from ..arrays import whole_number
+from ..array_checks import whole_number
 from .layout import MAX_OVERLAYS, MAX_WEIGHTS, Layout
 from .samples import spans, varies
 from .search import Search

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.lanes import aligned
-from ..arrays import numbers, whole_number
+from ..array_checks import numbers, whole_number
 from .kernels import COUNT, OFFSET, SCALE, Tiling
 
 MAX_WEIGHTS = 2**24  # addresses are computed in float32

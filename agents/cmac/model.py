@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.errors import InputError
-from ..arrays import numbers, pairs, rows, whole_number
+from ..array_checks import numbers, pairs, rows, whole_number
 from .batch import paired, sweep
 from .design import design
 from .layout import MAX_OVERLAYS, MAX_WEIGHTS, Lattice, Layout, largest_fit

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import ends_of
+from ..array_checks import ends_of
 from .layout import checked_ranges
 
 _STRETCHES = 32

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ...core.errors import InputError
 from ...core.files import MAX_TEXT_BYTES, read_text
 from ...core.lanes import WIDTH
-from ..arrays import numbers
+from ..array_checks import numbers
 from .cases import infer_cases
 from .definition import Refusal
 from .fll import DEFAULT_RESOLUTION, read_fll

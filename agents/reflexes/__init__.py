@@ -15,7 +15,7 @@ from ...core.jit import kernel
 from ...core.lanes import WIDTH, aligned_zeros, lane, largest, load, maximum, peek, splat
 from ...core.records import Record, field, record, set_field
 from ..fuzzy import FuzzyController, Rules, infer, pack_rules
-from ..signals import SENSES
+from ..perception.senses import SENSES
 
 REFLEX_FOLDER = Path(__file__).parent
 MAX_REFLEXES = 16

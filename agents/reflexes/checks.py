@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..body import FULL_PUSH
+from ..body.dynamics import FULL_PUSH
 from ..fuzzy import FuzzyController
 from ..fuzzy.definition import Proposition, Term, Variable
 from ..fuzzy.machine import TOLERANCE

@@ -8,22 +8,22 @@ from pydantic import Field, field_validator, model_validator
 from ...audio.calls import Call
 from ...core.errors import suggest
 from ...core.settings import Settings
-from ..attention import AttentionSettings
-from ..body import BodySettings
-from ..callers import CallerSettings
-from ..chooser import ChooserSettings
-from ..ears import EarSettings
-from ..energy import EnergySettings
-from ..life import LifeSettings
-from ..look import Look
-from ..motor import MotorSettings
-from ..net_settings import NetSettings
-from ..recogniser import RecogniserSettings
+from ..behaviours.callers import CallerSettings
+from ..behaviours.chooser import ChooserSettings
+from ..behaviours.territory import TerritorySettings
+from ..body.dynamics import BodySettings
+from ..body.energy import EnergySettings
+from ..body.motor import MotorSettings
+from ..body.voice import MAX_VARIANTS, FreeVoice
+from ..nets.recogniser import RecogniserSettings
+from ..nets.settings import NetSettings
+from ..perception.call_detection import AttentionSettings
+from ..perception.ears import EarSettings
+from ..perception.senses import ACTIONS, SENSES
 from ..reflexes import MAX_REFLEXES
-from ..signals import ACTIONS, SENSES
-from ..territory import TerritorySettings
 from ..traits import Trait, Within, check_ranges, trait_keys
-from ..voice import MAX_VARIANTS, FreeVoice
+from .appearance import Look
+from .life_history import LifeSettings
 
 SPECIES_FOLDER = Path(__file__).parent
 

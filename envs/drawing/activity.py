@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...agents.animal import ABSENT
-from ...agents.voice import tone_hz
+from ...agents.body.voice import tone_hz
 from ...audio.frames import TONE
 from ...audio.levels import to_db
 from ...core.records import record

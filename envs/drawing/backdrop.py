@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pygame
 
-from ..scenario import WorldSettings
+from ..config.schema import WorldSettings
 from .camera import Camera
 from .colours import NIGHT
 from .pen import new_canvas, picture_of

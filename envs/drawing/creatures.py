@@ -6,7 +6,7 @@ import numpy as np
 import pygame
 
 from .colours import Colour, blend, shade
-from .sculpture import Sculpture
+from .shading import Sculpture
 
 SIDES = (-1, 1)
 _PUPIL: Colour = (8, 8, 10)

@@ -10,7 +10,7 @@ from ...agents.animal import ABSENT
 from .colours import PITCHES, QUIET, TEXT
 from .pen import Pen, picture_of
 from .scene import Scene
-from .wardrobe import HEADINGS, SPEAKER
+from .sprites import HEADINGS, SPEAKER
 
 _WIDTH, _MARGIN, _ROW = 148, 10, 27
 _MOST_ROWS = 8
@@ -43,9 +43,9 @@ def _draw_key(pen: Pen, scene: Scene, index: int) -> None:
     world, frame, margin = scene.world, scene.camera.frame, pen.px(_MARGIN)
     present = world.sources["status"][index] != ABSENT
     rows = [
-        (scene.costumes[group], name, int(present[cast.numbers].sum()))
-        for group, (name, cast) in enumerate(world.casts.items())
-        if cast.count and name in world.scenario.animals
+        (scene.costumes[group], name, int(present[cohort.numbers].sum()))
+        for group, (name, cohort) in enumerate(world.cohorts.items())
+        if cohort.count and name in world.scenario.animals
     ][:_MOST_ROWS]
     if speakers := int(present[world.n_animals :].sum()):
         rows.append((SPEAKER, "speakers", speakers))

@@ -6,7 +6,7 @@ import numpy as np
 import pygame
 
 from .colours import Colour, blend, shade
-from .sculpture import Sculpture
+from .shading import Sculpture
 
 VARIANTS = 4
 _SIZE = 320

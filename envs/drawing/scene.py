@@ -8,7 +8,7 @@ import pygame
 
 from ...agents.animal import ABSENT, ACTIVE, RESTING
 from ...audio.frames import SILENT
-from ..grazing import NOWHERE_M
+from ..ecology.food import NOWHERE_M
 from ..world import World
 from .activity import Activity
 from .backdrop import Backdrop
@@ -17,7 +17,7 @@ from .colours import ALARM, GOLD, LOVE, PITCHES, QUIET, TEXT
 from .glow import shine
 from .pen import Pen
 from .plants import VARIANTS, plant
-from .wardrobe import HEADINGS, MICROPHONE, STRIDES, SWELLS, Wardrobe, costumes, posed
+from .sprites import HEADINGS, MICROPHONE, STRIDES, SWELLS, Wardrobe, costumes, posed
 
 _USUAL_LENGTH_M = 0.03
 _RING_REACH = 2.7  # in body lengths
@@ -153,7 +153,7 @@ class Scene:
     def _draw_labels(
         self, pen: Pen, index: int, numbers: np.ndarray, pixels: np.ndarray, lengths: np.ndarray
     ) -> None:
-        sources, names = self.world.sources[index], list(self.world.casts)
+        sources, names = self.world.sources[index], list(self.world.cohorts)
         chosen, active = sources["tallies"]["chosen"], sources["status"] == ACTIVE
         few = len(numbers) <= _MOST_LABELS
         named = self._voiced(index)[numbers] & active[numbers]

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...agents.brain import Brain
-from ...agents.layout import lay_out
-from ...agents.runner import CONTINUE, START, Runner
+from ...agents.nets.brain import Brain
+from ...agents.nets.layout import lay_out
+from ...agents.nets.runner import CONTINUE, START, Runner
 from ...core.errors import InputError, suggest
-from ..fitting import check_fit
+from ..config.brain_files import check_fit
 from .interface import Interface
 
 

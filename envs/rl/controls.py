@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ...agents.animal import TALLIES
-from ...agents.net import lag_of
-from ...agents.voice import NEVER
+from ...agents.body.voice import NEVER
+from ...agents.nets.state import lag_of
 from ...core.boxes import Box, boxed
 from ...core.errors import InputError
 from ...core.memory import check_memory
 from ...core.threads import together
-from ..diagnosis import merged_delays
+from ..checks.world import merged_delays
 from ..world import World
 from .interface import Interface
 from .stepping import EPISODE, NAN_ACTION, RULES, Ledger, step_worlds
@@ -26,8 +26,10 @@ class Controls:
 
     def __init__(self, world: World, discrete: bool = False) -> None:
         self.world, self.n_worlds = world, world.n_worlds
-        casts = [world.casts[name] for name in world.needs.policy]
-        rates = {float(rate) for cast in casts for rate in cast.extremes("activation_hz").flat}
+        cohorts = [world.cohorts[name] for name in world.needs.policy]
+        rates = {
+            float(rate) for cohort in cohorts for rate in cohort.extremes("activation_hz").flat
+        }
         if len(rates) != 1:
             raise InputError(
                 "one step is one activation, so the controlled animals need one rate; "
@@ -40,19 +42,21 @@ class Controls:
             warnings.warn(note, stacklevel=4)
         ticks = world.scenario.world.tick_hz / self.activation_hz
         self.work = world.n_animals * ticks  # one world's animal-ticks in a step
-        numbers = np.r_[tuple(cast.numbers for cast in casts)]
+        numbers = np.r_[tuple(cohort.numbers for cohort in cohorts)]
         for change in world.interventions:
             if change.activation_hz and change.who in (*world.needs.policy, *numbers.tolist()):
                 raise InputError("interventions: a controlled animal's activation_hz can't change")
         self.names: list[str] = []
         self.interfaces: list[Interface] = []
-        for cast in casts:
+        for cohort in cohorts:
             taps_s = world.needs.taps_s
-            interface = Interface(cast.inputs, cast.outputs, taps_s, self.activation_hz, discrete)
+            interface = Interface(
+                cohort.inputs, cohort.outputs, taps_s, self.activation_hz, discrete
+            )
             if not interface.inputs:
-                raise InputError(f"{cast.key}.brain: it has no inputs to observe; give it senses")
-            self.names += [f"{cast.name}_{index}" for index in range(cast.count)]
-            self.interfaces += [interface] * cast.count
+                raise InputError(f"{cohort.key}.brain: it has no inputs to observe; give it senses")
+            self.names += [f"{cohort.name}_{index}" for index in range(cohort.count)]
+            self.interfaces += [interface] * cohort.count
         self.n_agents, self.rows = len(self.names), world.n_worlds * len(self.names)
         self._shape = (self.rows, max(interface.size for interface in self.interfaces))
         check_memory(8 * self.rows * self._shape[1], "the observations", "use fewer worlds or taps")

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..build import Needs
+from ..build.allocate import Needs
 from ..world import World
-from .casting import Source, cast_policy
 from .controls import Controls
+from .options import Source, cast_policy
 
 Policy = Callable[[np.ndarray], ArrayLike]
 
@@ -62,6 +62,6 @@ def policy_world(
     >>> world = policy_world("forage", lambda seen: np.ones((len(seen), 3)), Needs(traced=1))
     >>> frames = world.advance(100).trace
     """
-    cast, groups, chosen, _ = cast_policy(scenario, settings, options, alone=alone)
+    cohort, groups, chosen, _ = cast_policy(scenario, settings, options, alone=alone)
     needs = dataclasses.replace(needs or Needs(), policy=groups, taps_s=chosen.taps_s)
-    return Driver(World(cast, needs, threads=threads), policy, chosen.discrete).world
+    return Driver(World(cohort, needs, threads=threads), policy, chosen.discrete).world

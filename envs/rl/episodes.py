@@ -9,17 +9,18 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.utils import seeding
 
-from ...agents.voice import NEVER
+from ...agents.body.voice import NEVER
 from ...core.errors import InputError, suggest
-from ..build import Needs
-from ..diagnosis import world_notes
-from ..genomes import draw_brains
-from ..idle import unread_notes
+from ..build.allocate import Needs
+from ..build.genomes import draw_brains
+from ..checks.task import weighted
+from ..checks.world import world_notes
+from ..config.notes import scenario_notes
+from ..config.unused import unread_notes
 from ..interventions import carry_out
-from ..task_notes import weighted
 from ..world import World
-from .casting import Casting, Source, cast_policy
 from .controls import Controls
+from .options import Roles, Source, cast_policy
 from .replays import Replays
 from .rewards import OwnReward, RewardFunction
 
@@ -61,20 +62,20 @@ class Episodes(Controls):
                 f'settings should be like {{"world.noise_db": 50}}, not {settings!r:.60}'
             )
         changes = {**(settings or {}), "run.worlds": num_worlds}
-        casting = cast_policy(scenario, changes, options, alone=alone, founders_only=not births)
-        cast, groups, chosen = casting.scenario, casting.groups, casting.options
-        self.births = births and any(name in cast.living for name in groups)
-        if self.births and cast.task.sharing:
+        roles = cast_policy(scenario, changes, options, alone=alone, founders_only=not births)
+        cohort, groups, chosen = roles.scenario, roles.groups, roles.options
+        self.births = births and any(name in cohort.living for name in groups)
+        if self.births and cohort.task.sharing:
             raise InputError("task.sharing: animals that come and go can't be a team; set it to 0")
         needs = Needs(policy=groups, taps_s=chosen.taps_s, twin=False)
-        world = World(cast, needs, threads=threads)
+        world = World(cohort, needs, threads=threads)
         super().__init__(world, chosen.discrete)
-        for note in _notes(casting, world, settings or {}, reward):
+        for note in _notes(roles, world, settings or {}, reward):
             warnings.warn(note, stacklevel=3)
         if threads is None:
             worth = int(self.n_worlds * self.work / _WORTH_A_THREAD)
             world.threads = max(min(world.threads, self.n_worlds, worth), 1)
-        self.ledger.rules["end_tick"] = cast.ticks
+        self.ledger.rules["end_tick"] = cohort.ticks
         self.max_steps = chosen.max_episode_steps
         self.render_mode = render_mode
         self._renderer: Any = None  # made on first use, as it imports pygame
@@ -86,11 +87,11 @@ class Episodes(Controls):
         self._started = False
         self._change_ticks = [world.tick_of(change) for change in world.interventions]
         self._changes_made = np.zeros(self.n_worlds, np.intp)
-        controlled = [list(world.casts).index(name) for name in groups]
+        controlled = [list(world.cohorts).index(name) for name in groups]
         if world.ecology and not births:  # a slot is one agent, so none is born into it
             world.ecology.lives.breeds["clutch"][controlled] = 0
-        answers = world.state.groups["answers"][controlled] & bool(cast.task.cues)
-        chooses = all(cast.reached_by(g) and not cast.animals[g].predator for g in groups)
+        answers = world.state.groups["answers"][controlled] & bool(cohort.task.cues)
+        chooses = all(cohort.reached_by(g) and not cohort.animals[g].predator for g in groups)
         self._is_asked = answers.any()
         self._success = "right" if answers.all() else "right_choices" if chooses else None
 
@@ -241,12 +242,12 @@ class Episodes(Controls):
 
 
 def _notes(
-    casting: Casting, world: World, settings: Mapping[str, Any], reward: RewardFunction | None
+    roles: Roles, world: World, settings: Mapping[str, Any], reward: RewardFunction | None
 ) -> Iterator[str]:
     """Those that a run would give. That a policy idles the rule it replaces goes without saying."""
-    yield from casting.notes
-    replaced = casting.scenario.notes
+    yield from roles.notes
+    replaced = scenario_notes(roles.scenario)
     yield from (note for note in world_notes(world) if note not in replaced)
     yield from unread_notes(settings, _UNREAD)
-    if reward is None and not weighted(casting.scenario.task.reward):
+    if reward is None and not weighted(roles.scenario.task.reward):
         yield "task.reward is empty, so every reward is 0; give it a tally, or give reward="

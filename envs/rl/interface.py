@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ...agents.signals import SENSES
+from ...agents.perception.senses import SENSES
 from ...core.errors import InputError
 from .stepping import OBSERVATION_LIMIT
 

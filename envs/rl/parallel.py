@@ -12,11 +12,11 @@ from gymnasium import spaces
 from ...agents.animal import ABSENT
 from ...core.errors import InputError
 from ...core.extras import needing
-from ..lives import NOBODY
-from .casting import Source
+from ..ecology.state import NOBODY
+from .common import OneWorldFace
 from .episodes import METADATA, Episodes
-from .face import OneWorldFace
 from .interface import Interface
+from .options import Source
 
 # Importing pettingzoo selects an audio driver that few desktops have, which would silence calls.
 _audio_driver = os.environ.get("SDL_AUDIODRIVER")
@@ -143,7 +143,7 @@ class AnimalParallelEnv(OneWorldFace, ParallelEnv):
         for row in np.flatnonzero(acts & (individuals["id"] != self._ids)).tolist():
             who, group = individuals[row], episodes.names[row].rpartition("_")[0]
             kin = {key: int(who[key]) for key in ("id", "mother", "father") if who[key] != NOBODY}
-            first = world.casts[group].first
+            first = world.cohorts[group].first
             names = {
                 key: f"{group}_{each - first * (each < world.n_animals)}"
                 for key, each in kin.items()

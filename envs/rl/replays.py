@@ -8,9 +8,9 @@ import numpy as np
 
 from ...audio.frames import FRAME
 from ...core.memory import check_memory
-from ..build import Needs
-from ..loading import load_scenario
-from ..state import Tape
+from ..build.allocate import Needs
+from ..config.loading import load_scenario
+from ..engine.state import Tape
 from ..world import REPLAY_SEED, World, intact
 
 

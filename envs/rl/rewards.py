@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ...agents.animal import ABSENT, TALLIES
 from ...core.errors import InputError, suggest
-from ..roster import OTHERS
+from ..build.groups import OTHERS
 from ..world import World
 
 _COLUMNS = {name: column for column, name in enumerate(TALLIES)}
@@ -54,18 +54,20 @@ class Step:
     @property
     def group_names(self) -> np.ndarray:
         """(controlled animals,): the group of each."""
-        return np.array(list(self.world.casts))[self.world.sources["group"][0, self.numbers]]
+        return np.array(list(self.world.cohorts))[self.world.sources["group"][0, self.numbers]]
 
     def group(self, name: str) -> "Members":
         """A speaker, or a whole group of the scenario, whether or not they are controlled."""
-        casts = self.world.casts
-        if name not in casts:
+        cohorts = self.world.cohorts
+        if name not in cohorts:
             raise InputError(
-                f"reward: there is no group or speaker '{name}'; {suggest(name, casts)}"
+                f"reward: there is no group or speaker '{name}'; {suggest(name, cohorts)}"
             )
-        singled_out = name in self.world.needs.policy and casts[name].count == 1
+        singled_out = name in self.world.needs.policy and cohorts[name].count == 1
         names = (name, name + OTHERS) if singled_out else (name,)
-        return Members(self, np.r_[tuple(casts[each].numbers for each in names if each in casts)])
+        return Members(
+            self, np.r_[tuple(cohorts[each].numbers for each in names if each in cohorts)]
+        )
 
 
 @dataclass(frozen=True)

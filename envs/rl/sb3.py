@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...core.extras import needing
-from .casting import Source
+from .common import Face
 from .episodes import Episodes
-from .face import Face
+from .options import Source
 
 with needing("rl", "sb3_env"):
     from stable_baselines3.common.monitor import Monitor

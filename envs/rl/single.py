@@ -6,15 +6,15 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from .casting import Source
+from .common import OneWorldFace
 from .episodes import METADATA, Episodes
-from .face import OneWorldFace
+from .options import Source
 
 
 class AnimalEnv(OneWorldFace, gymnasium.Env):
     """One animal of a scenario or an id. A step is one of its activations.
 
-    It takes `settings`, `reward`, `render_mode` and the options of `casting.Options`.
+    It takes `settings`, `reward`, `render_mode` and the options of `roles.Options`.
 
     >>> env = AnimalEnv("phonotaxis", activation_hz=10)
     >>> observation, info = env.reset(seed=0)

@@ -9,17 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ...agents.animal import ABSENT, ACTIVE
-from ...agents.net import input_row, past_row
-from ...agents.voice import NEVER
+from ...agents.body.voice import NEVER
+from ...agents.nets.state import input_row, past_row
 from ...core.boxes import Box
 from ...core.jit import entry, keep_loops_short, kernel
 from ...core.lanemath import clip
 from ...core.lanes import WIDTH, load, peek, store
 from ...core.records import Record, field, record, set_field
-from ..reset import reset_world
-from ..state import State
-from ..tick import advance_world
-from .fetching import fetch_animals, fetch_senses, fetch_taps
+from ..engine.reset import reset_world
+from ..engine.state import State
+from ..engine.tick import advance_world
+from .prefetch import fetch_animals, fetch_senses, fetch_taps
 
 OBSERVATION_LIMIT = 10.0
 NAN_ACTION = -1

@@ -7,9 +7,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from ...core.errors import InputError, suggest
-from .casting import Source
+from .common import Face
 from .episodes import METADATA, Episodes, Seeds
-from .face import Face
+from .options import Source
 
 
 class AnimalVectorEnv(Face, VectorEnv):

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.arrays import whole_number
+from ...agents.array_checks import whole_number
 from ...core.errors import InputError
 from ...core.random import MAX_SEED, fresh_seed
 from ...core.tables import inert
 from ...core.threads import thread_count
 from ...envs import load_scenario
-from ...envs.saving import save_scenario
+from ...envs.config.saving import save_scenario
 from ..figures import COLOURS, GREY, figure_file, reference
 from ..folders import Result, TableFile, check_unused, json_ready, new_folder, write_summary
 from ..progress import progress_bar

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from ...agents.brain import Brain
-from ...agents.recogniser import Recogniser, is_recogniser
+from ...agents.nets.brain import Brain
+from ...agents.nets.recogniser import Recogniser, is_recogniser
 from ...core.errors import InputError
 
 _FEMALES = "animals.females"

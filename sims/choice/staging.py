@@ -14,10 +14,11 @@ from ...audio.propagation import NEAREST_M, REFERENCE_M
 from ...core.errors import InputError, suggest
 from ...core.settings import Settings, validate
 from ...envs import Scenario, load_scenario
-from ...envs.repertoires import ear_of, repertoires
-from ...envs.roster import roster
-from ...envs.scenario import Speaker
-from ...envs.tables import medium_of
+from ...envs.build.groups import cohorts_of
+from ...envs.build.parameters import medium_of
+from ...envs.build.sound_bank import ear_of, repertoires
+from ...envs.config.notes import scenario_notes
+from ...envs.config.schema import Speaker
 from .stimuli import cut_calls, peak_power, write_loop
 
 SPEAKERS = ("a", "b")
@@ -81,7 +82,7 @@ def stage(
         base[f"speakers.{name}"] = {_kind(stimulus): str(stimulus), "position_m": place}
     changes = base | changes | {f"speakers.{name}.period_s": 0 for name in SPEAKERS}
     draft = load_scenario("arena", changes)
-    for note in draft.notes:
+    for note in scenario_notes(draft):
         warnings.warn(note, stacklevel=2)
     if draft.animals["females"].count != 1 or not draft.animals["females"].positions_m:
         raise InputError("animals.females.positions_m: a trial has one female; give one [[x, y]]")
@@ -159,11 +160,11 @@ def _sorted(settings: Mapping[str, Any]) -> tuple[Protocol, dict[str, Playback],
 
 
 def _sounds(scenario: Scenario, name: str) -> list[Sound]:
-    return repertoires([roster(scenario)[name]])[0]
+    return repertoires([cohorts_of(scenario)[name]])[0]
 
 
 def _longest_s(scenario: Scenario, name: str) -> float:
-    slowest = roster(scenario)[name].extremes("tempo").min()
+    slowest = cohorts_of(scenario)[name].extremes("tempo").min()
     return max(sound.duration_s for sound in _sounds(scenario, name)) / float(slowest)
 
 

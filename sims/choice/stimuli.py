@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ...agents.chooser import ChooserSettings
+from ...agents.behaviours.chooser import ChooserSettings
 from ...audio import Ear, Recording, to_power
 from ...audio.levels import REFERENCE_PA
 from ...audio.synthesis import ramp
 from ...core.errors import InputError
-from ...envs.tables import share_within
+from ...envs.build.parameters import share_within
 
 MAX_CALLS = 30  # of one recording, which are played in turn
 

@@ -48,8 +48,8 @@ def run_trials(
     """Sides swap from each trial to the next, and who starts swaps after every two."""
     scenario = load_scenario(stage.scenario, {"run.worlds": trials, "run.seed": seed})
     world = World(scenario, Needs(awaited=("females",)), threads=threads)
-    female = world.sources[:, world.casts["females"].first]
-    speakers = [world.sources[:, world.casts[name].first] for name in SPEAKERS]
+    female = world.sources[:, world.cohorts["females"].first]
+    speakers = [world.sources[:, world.cohorts[name].first] for name in SPEAKERS]
     number = np.arange(trials)
     _mirror(world, number % 2 == 1)
     starts_s = np.array([speaker["traits"]["start_s"] for speaker in speakers])
@@ -62,7 +62,7 @@ def run_trials(
         speaker["traits"]["start_s"] = start_s + late_s
     female["traits"]["wait_s"] += late_s
     held_s = female["traits"]["wait_s"] * (scenario.animals["females"].behaviour == "chooser")
-    a_x, b_x = (world.positions_m[:, world.casts[name].first, 0].copy() for name in SPEAKERS)
+    a_x, b_x = (world.positions_m[:, world.cohorts[name].first, 0].copy() for name in SPEAKERS)
 
     tick_hz = scenario.world.tick_hz
     last_tick = (held_s.max() + stage.limit_s) * tick_hz

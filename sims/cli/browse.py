@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from ...agents.brain import shipped_brains
+from ...agents.nets.brain import shipped_brains
 from ...agents.reflexes import REFLEX_FOLDER
 from ...agents.species import SPECIES_FOLDER
 from ...core.errors import InputError, suggest
 from ...core.files import built_in, read_text
 from ...core.settings import read_toml
-from ...envs.loading import SCENARIO_FOLDER
-from ...envs.saving import template
+from ...envs.config.loading import SCENARIO_FOLDER
+from ...envs.config.saving import template
 from ..experiments import EXPERIMENTS
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ...envs.saving import SCENARIO
+from ...envs.config.saving import SCENARIO
 from .. import evolution
 from . import options
 

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from ...agents.recogniser import Recogniser
+from ...agents.nets.recogniser import Recogniser
 from ...audio.annotations import raven_table
 from ...audio.fitting.calls import GOOD_MATCH
 from ...core.files import write_text

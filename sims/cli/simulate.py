@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from .. import brains, running
-from ..checkpoints import CHECKPOINT
+from .. import brains
+from ..runs import running
+from ..runs.checkpoints import CHECKPOINT
 from ..statistics import number
 from . import options
 

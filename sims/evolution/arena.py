@@ -7,12 +7,11 @@ import numpy as np
 
 from ...agents.animal import TALLIES
 from ...agents.genome import Phenotypes
-from ...agents.net import put_genes
+from ...agents.nets.state import put_genes
 from ...core.threads import thread_count
 from ...envs import Needs, Scenario, World
-from ...envs.genomes import tune_reflexes
-from ...envs.roster import TRAIT_NAMES
-from ...envs.scenario import Task
+from ...envs.build.groups import TRAIT_NAMES
+from ...envs.config.schema import Task
 
 RESULTS = (*TALLIES, "x_m", "y_m")  # all that an episode can tell of an animal
 Results: TypeAlias = Mapping[str, np.ndarray]  # (teams, episodes, animals) for each of some
@@ -107,7 +106,7 @@ class WorldArena:
 
     def _put(self, name: str, phenotypes: Phenotypes) -> None:
         state, first = self.world.state, self.world.genomes[name].start
-        if architecture := self.world.casts[name].architecture:
+        if architecture := self.world.cohorts[name].architecture:
             put_genes(state.nets, architecture, first, phenotypes.nets)
         for trait, values in phenotypes.traits.items():
             state.inherited[first : first + len(values), TRAIT_NAMES.index(trait)] = values
@@ -115,11 +114,11 @@ class WorldArena:
     def _play_batch(self, match: Match, teams: np.ndarray, episodes: np.ndarray) -> None:
         world = self.world
         for name, lineup in match.lineups.items():
-            cast, own = world.casts[name], lineup[teams, episodes % lineup.shape[1]]
-            own = np.broadcast_to(own, (len(teams), cast.count))
-            world.sources["genome"][:, cast.numbers] = world.genomes[name].start + own
+            cohort, own = world.cohorts[name], lineup[teams, episodes % lineup.shape[1]]
+            own = np.broadcast_to(own, (len(teams), cohort.count))
+            world.sources["genome"][:, cohort.numbers] = world.genomes[name].start + own
             if reflexes := match.phenotypes[name].reflexes:
-                tune_reflexes(world, name, [parameters[own] for parameters in reflexes])
+                world.tune_reflexes(name, [parameters[own] for parameters in reflexes])
         world.reset(match.episodes.seeds[episodes], match.episodes.cues[episodes])
         most = max(_ANIMAL_TICKS // world.animals.size, 64)
         for done in range(0, self.ticks, most):

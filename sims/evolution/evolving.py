@@ -13,20 +13,20 @@ from typing import Any
 import numpy as np
 
 from ...agents.animal import TALLIES
-from ...agents.brain import save_brains
 from ...agents.genome import traits_in
+from ...agents.nets.brain import save_brains
 from ...core.errors import InputError
 from ...core.interrupts import deferred_stop
 from ...core.plugins import named_function
 from ...envs import Scenario, load_scenario
-from ...envs.idle import unread_notes
-from ...envs.saving import save_scenario
+from ...envs.config.saving import save_scenario
+from ...envs.config.unused import unread_notes
 from ..folders import check_unused, new_folder, read_table, write_summary
 from ..progress import progress_bar
-from ..repeating import CHAMPION, name_of
 from ..report import write_report
 from ..resuming import SCENARIO, Chore, run_named_by, set_setting
-from ..running import deadline_after, with_options
+from ..runs.repeating import CHAMPION, name_of
+from ..runs.running import deadline_after, with_options
 from ..stopping import stoppable
 from .checkpoints import CHECKPOINT, HISTORY, Journal, has_begun, resumed_scenario
 from .fitness import Fitness

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ...core.errors import InputError, suggest
 from ...envs import Scenario
-from ...envs.roster import roster
+from ...envs.build.groups import cohorts_of
 from .arena import RESULTS, Results
 
 Fitness: TypeAlias = Callable[[Mapping[str, np.ndarray]], ArrayLike]
@@ -55,8 +55,8 @@ class Judge:
                 "task.reward = { food_s = 1 }, or give a fitness function"
             )
         self.seconds = scenario.ticks / scenario.world.tick_hz if self.task.per_second else 1.0
-        casts = roster(scenario)
-        self.groups = {name: casts[name].numbers for name in scenario.animals}
+        cohorts = cohorts_of(scenario)
+        self.groups = {name: cohorts[name].numbers for name in scenario.animals}
         names = [name for name, group in scenario.animals.items() for _ in range(group.count)]
         self.counted = np.isin(names, scenario.task_groups)
         self.names = np.array(names)[self.counted]

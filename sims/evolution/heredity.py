@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.brain import Brain
 from ...agents.genome import RATE, Genome, Range, no_net, reflex_extras, trait_extras, traits_in
+from ...agents.nets.brain import Brain
 from ...agents.species import Species
 from ...agents.traits import trait_keys, traits_of, usual_value
 from ...core.errors import InputError
 from ...envs import Scenario, load_scenario
-from ...envs.roster import Cast, name_key, roster
-from ...envs.scenario import Group
+from ...envs.build.groups import Cohort, cohorts_of, name_key
+from ...envs.config.schema import Group
 
 _NET_GENES = {
     "weights": "weights",
@@ -27,12 +27,12 @@ Ranges = dict[str, tuple[float, float]]
 
 def genomes_of(scenario: Scenario, seed: int) -> dict[str, Genome]:
     """One for each group that has anything to evolve."""
-    settings, casts = scenario.evolve, roster(scenario)
+    settings, cohorts = scenario.evolve, cohorts_of(scenario)
     genomes = {}
     for name in settings.groups or scenario.task_groups:
-        if not casts[name].count:
+        if not cohorts[name].count:
             raise InputError(f"animals.{name}.count: it is 0, so they can't evolve; raise it")
-        if len(genome := _genome(scenario, casts[name], seed)):
+        if len(genome := _genome(scenario, cohorts[name], seed)):
             genomes[name] = genome
     if not genomes:
         raise InputError(
@@ -57,15 +57,15 @@ def with_room(scenario: Scenario, genomes: dict[str, Genome]) -> Scenario:
     return load_scenario(scenario, spreads) if spreads else scenario
 
 
-def _genome(scenario: Scenario, cast: Cast, seed: int) -> Genome:
-    settings, group = scenario.evolve, scenario.animals[cast.name]
+def _genome(scenario: Scenario, cohort: Cohort, seed: int) -> Genome:
+    settings, group = scenario.evolve, scenario.animals[cohort.name]
     if group.recogniser:
-        raise InputError(f"{cast.key}: a group with a recogniser can't evolve; evolve another")
+        raise InputError(f"{cohort.key}: a group with a recogniser can't evolve; evolve another")
     usual = {name: usual_value(trait) for name, trait, _ in traits_of(group)}
     voice = settings.genes.voice
     if voice is None:
-        voice = not cast.architecture and not settings.traits
-    ranges = _voice_ranges(cast, group, usual) if voice else {}
+        voice = not cohort.architecture and not settings.traits
+    ranges = _voice_ranges(cohort, group, usual) if voice else {}
     tick_hz = scenario.world.tick_hz
     if settings.genes.activation_rate:
         ranges[RATE] = min(1.0, usual[RATE], tick_hz / 2), tick_hz
@@ -76,36 +76,38 @@ def _genome(scenario: Scenario, cast: Cast, seed: int) -> Genome:
         )
     traits = {name: (Range.of_trait(name, *ends), usual[name]) for name, ends in ranges.items()}
     kinds = [kind for key, kind in _NET_GENES.items() if getattr(settings.genes, key)]
-    reflexes = cast.reflexes if settings.genes.reflexes else []
-    return Genome(_ancestor(cast, group, usual, seed), kinds, traits, reflexes)
+    reflexes = cohort.reflexes if settings.genes.reflexes else []
+    return Genome(_ancestor(cohort, group, usual, seed), kinds, traits, reflexes)
 
 
-def _ancestor(cast: Cast, group: Group, usual: dict[str, float], seed: int) -> Brain:
+def _ancestor(cohort: Cohort, group: Group, usual: dict[str, float], seed: int) -> Brain:
     """The group's brain, with what an earlier champion brought as the scenario now has it."""
-    earlier = cast.brain or no_net()
+    earlier = cohort.brain or no_net()
     extras: dict[str, Any] = trait_extras({k: usual[k] for k in traits_in(earlier) if k != RATE})
     if "reflex_names" in earlier.extras:
-        extras |= reflex_extras(cast.reflexes)
-    extras |= {"group": cast.name, "low_hz": cast.world.low_hz, "high_hz": cast.world.high_hz}
-    architecture, genes = cast.architecture or earlier.architecture, earlier.genes
-    if cast.architecture and not cast.brain:
-        genes = architecture.random_genes(np.random.default_rng([seed, name_key(cast.name)]), 1)[0]
-    has_rate = cast.architecture or earlier.activation_hz
+        extras |= reflex_extras(cohort.reflexes)
+    extras |= {"group": cohort.name, "low_hz": cohort.world.low_hz, "high_hz": cohort.world.high_hz}
+    architecture, genes = cohort.architecture or earlier.architecture, earlier.genes
+    if cohort.architecture and not cohort.brain:
+        genes = architecture.random_genes(np.random.default_rng([seed, name_key(cohort.name)]), 1)[
+            0
+        ]
+    has_rate = cohort.architecture or earlier.activation_hz
     rate = group.activation_hz if has_rate and isinstance(group.activation_hz, float) else None
     return Brain(architecture, genes, rate, extras)
 
 
-def _voice_ranges(cast: Cast, group: Group, usual: dict[str, float]) -> Ranges:
+def _voice_ranges(cohort: Cohort, group: Group, usual: dict[str, float]) -> Ranges:
     if group.behaviour == "chooser" or (
-        cast.architecture and "call" not in cast.architecture.outputs
+        cohort.architecture and "call" not in cohort.architecture.outputs
     ):
         return {}
     level_db = usual["level_db"]
     ranges = {"level_db": (level_db - _LEVEL_REACH_DB, level_db + _LEVEL_REACH_DB)}
     if group.call:
-        names = [name for name in _CALL_REACH if name != "period_s" or not cast.architecture]
+        names = [name for name in _CALL_REACH if name != "period_s" or not cohort.architecture]
         ranges |= {k: (usual[k] / _CALL_REACH[k], usual[k] * _CALL_REACH[k]) for k in names}
     else:
-        ranges |= dict.fromkeys(("low_hz", "high_hz"), (cast.world.low_hz, cast.world.high_hz))
+        ranges |= dict.fromkeys(("low_hz", "high_hz"), (cohort.world.low_hz, cohort.world.high_hz))
     limits = {name: within for name, (_, within) in trait_keys(Species).items()}
     return {k: (max(a, limits[k].low), min(b, limits[k].high)) for k, (a, b) in ranges.items()}

@@ -10,14 +10,14 @@ import numpy as np
 
 from ...agents.animal import ANIMAL
 from ...agents.genome import RATE, Genome
-from ...agents.net import make_nets, put_genes
-from ...agents.trials import TRIALS
+from ...agents.nets.state import make_nets, put_genes
+from ...agents.nets.step_batch import TRIALS
 from ...core.lanes import aligned_zeros, padded
 from ...core.threads import split
 from ...envs import Needs, Scenario, World
-from ...envs.reset import reset_worlds
+from ...envs.engine.reset import reset_worlds
 from .arena import Match, Played, ticks_needed, with_worlds
-from .booth import TOLD, answer_all, make_booth, record_sound
+from .listening_kernels import TOLD, answer_all, make_booth, record_sound
 
 _WHOLE = np.dtype((np.void, ANIMAL.itemsize))  # NumPy would copy a record field by field
 _MOST_BYTES = 200_000_000  # of remembered sound

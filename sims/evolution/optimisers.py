@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...envs.evolving import Evolve
+from ...envs.config.evolve_schema import Evolve
 
 _FULL_COVARIANCE_GENES = 100
 

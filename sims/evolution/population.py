@@ -7,15 +7,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ...agents.brain import Brain
 from ...agents.genome import RATE, SPAN
+from ...agents.nets.brain import Brain
 from ...agents.traits import usual_value
 from ...core.archives import with_prefix
 from ...core.memory import check_memory
 from ...envs import Scenario, load_scenario
-from ...envs.diagnosis import world_notes
-from ...envs.task_notes import vain_tallies, weighted
-from ..running import seeded
+from ...envs.checks.task import vain_tallies, weighted
+from ...envs.checks.world import world_notes
+from ..runs.running import seeded
 from .arena import RESULTS, Arena, Episodes, Match, Results, WorldArena, draw_episodes
 from .fitness import Fitness, Judge
 from .heredity import genomes_of, with_room

@@ -4,6 +4,6 @@ To add one, write a module that defines `STUDY` (see `study.Study`), and list it
 """
 
 from .catalogue import EXPERIMENTS
-from .conducting import ExperimentResult, experiment
+from .running import ExperimentResult, experiment
 
 __all__ = ["EXPERIMENTS", "ExperimentResult", "experiment"]

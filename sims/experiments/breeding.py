@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...agents.brain import save_brains
+from ...agents.nets.brain import save_brains
 from ...envs import Needs, Scenario, World, load_scenario
 from ..evolution import Population
 from ..evolution.population import Champion, Trial

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...envs import Needs, World, load_scenario
-from ...envs.events import CALL
+from ...envs.engine.events import CALL
 from ..figures import COLOURS, curve, dots, panels, reference
 from ..statistics import Estimate, Table, grouped, mean_interval, where
 from .breeding import breed
@@ -32,7 +32,7 @@ def _lags_s(world: World) -> np.ndarray:
     onsets_s = stretch.events["tick"] / world.ear.tick_hz + apart_s * stretch.event_worlds
     own, rival = (
         np.sort(onsets_s[(stretch.events["kind"] == CALL) & (stretch.event_numbers == number)])
-        for number in (world.casts["male"].first, world.casts["rival"].first)
+        for number in (world.cohorts["male"].first, world.cohorts["rival"].first)
     )
     rival = np.r_[-np.inf, rival, np.inf]
     after = np.searchsorted(rival, own)
@@ -42,11 +42,11 @@ def _lags_s(world: World) -> np.ndarray:
 
 def _share_won(world: World, name: str) -> float:
     chosen = world.sources["tallies"]["chosen"]
-    return chosen[:, world.casts[name].numbers].sum() / max(chosen.sum(), 1)
+    return chosen[:, world.cohorts[name].numbers].sum() / max(chosen.sum(), 1)
 
 
 def _contest(world: World) -> dict[str, Any]:
-    lags_s, male, rival = _lags_s(world), world.casts["male"].first, world.casts["rival"].first
+    lags_s, male, rival = _lags_s(world), world.cohorts["male"].first, world.cohorts["rival"].first
     call_s, calls = world.state.groups["call_s"][0], world.tallies["calls"].sum(axis=0)
     return {
         "chosen": _share_won(world, "male"),

@@ -10,7 +10,7 @@ from ...core.errors import InputError
 from ..choice.staging import stage
 from ..choice.trials import NEITHER, A, run_trials
 from ..figures import COLOURS, GREY, curve, panels, reference
-from ..running import run
+from ..runs.running import run
 from ..statistics import Estimate, Table, grouped, mean_interval, where
 from .study import Plan, Row, Study
 

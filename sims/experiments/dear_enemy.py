@@ -7,8 +7,8 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...envs import Needs, Scenario, World, load_scenario
-from ...envs.events import CHALLENGE, TOLERANCE
-from ...envs.interventions import Intervention
+from ...envs.config.intervention_schema import Intervention
+from ...envs.engine.events import CHALLENGE, TOLERANCE
 from ..figures import dots, panels, reference
 from ..statistics import Estimate, Table, grouped, mean_interval, where
 from .study import Plan, Row, Study

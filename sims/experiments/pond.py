@@ -11,9 +11,9 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.random import spawn_seeds
 from ...envs import Scenario, World, load_scenario
-from ...envs.ecology import Stock
+from ...envs.ecology.population import Stock
 from ..figures import COLOURS, GREY, dots, panels
-from ..lineages import summed_tallies
+from ..runs.lineages import summed_tallies
 from ..statistics import Estimate, Table, grouped, mean_interval, share_interval, where
 from .study import Plan, Row, Study
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...agents.ears import LEVEL_UNIT_DB, SIDE_UNIT_DB
-from ...agents.recurrent import RecurrentNet
+from ...agents.nets.recurrent import RecurrentNet
+from ...agents.perception.ears import LEVEL_UNIT_DB, SIDE_UNIT_DB
 from ...audio.ear import Ear
 from ...audio.recordings import read_mono
 from ...core.errors import InputError

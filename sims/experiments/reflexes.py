@@ -77,10 +77,10 @@ def _divided(scenario: Scenario, reflexes: dict[str, tuple[str, ...]]) -> Scenar
 def _night(scenario: Scenario, threads: int) -> Iterator[Row]:
     world = World(scenario, threads=threads)
     world.advance(scenario.ticks)
-    bats = world.tallies[:, world.casts["bats"].numbers]
+    bats = world.tallies[:, world.cohorts["bats"].numbers]
     per_100_m = 100 * bats["catches"].sum() / (bats["distance_m"].sum() or np.nan)
     for kind in KINDS:
-        males = world.tallies[:, world.casts[kind].numbers]
+        males = world.tallies[:, world.cohorts[kind].numbers]
         yield {
             "males": kind,
             "survival": 1 - males["caught"].mean(),

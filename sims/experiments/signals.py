@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...agents.signals import MAX_CUES
+from ...agents.perception.senses import MAX_CUES
 from ...audio.frames import SILENT
 from ...audio.levels import to_db
 from ...core.files import replacing
@@ -41,7 +41,7 @@ def _played(bred: Bred, cues: np.ndarray, settings: dict[str, Any]) -> tuple[Wor
 
 def _power(world: World, frames: np.ndarray) -> np.ndarray:
     """The sender's, as (episodes, ticks)."""
-    own = frames[:, :, world.casts["sender"].first]
+    own = frames[:, :, world.cohorts["sender"].first]
     return np.where(own["sound"] == SILENT, 0, own["power"])
 
 
@@ -56,7 +56,9 @@ def _guessed_by_level(peaks_db: np.ndarray, cues: np.ndarray) -> float:
 def _measures(bred: Bred, count: int) -> dict[str, Any]:
     cues = np.arange(_EPISODES) % count + 1
     world, frames = _played(bred, cues, {})
-    picks = world.animals["pooled"][:, world.casts["listener"].first, 1 : count + 1].argmax(axis=1)
+    picks = world.animals["pooled"][:, world.cohorts["listener"].first, 1 : count + 1].argmax(
+        axis=1
+    )
     confusions = np.zeros((MAX_CUES, MAX_CUES))
     np.add.at(confusions, (cues - 1, picks), count / _EPISODES)
     return {

@@ -11,6 +11,7 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.random import spawn_seeds
 from ...envs import Needs, Scenario, World, load_scenario
+from ...envs.config.notes import scenario_notes
 from ..statistics import Estimate, Table
 
 if TYPE_CHECKING:
@@ -49,8 +50,8 @@ class Plan:
                 raise InputError(f"{key}: the experiment sets this itself; leave it out")
         scenario = load_scenario(source, {**(defaults or {}), **self.settings, **fixed})
         if self.settings:
-            usual = load_scenario(source, {**(defaults or {}), **fixed}).notes
-            for note in (note for note in scenario.notes if note not in usual):
+            usual = scenario_notes(load_scenario(source, {**(defaults or {}), **fixed}))
+            for note in (note for note in scenario_notes(scenario) if note not in usual):
                 warnings.warn(note, stacklevel=1)  # from one place, so that each is told once
         return scenario
 

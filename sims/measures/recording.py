@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...envs.events import CHOICE
+from ...envs.engine.events import CHOICE
 from ...envs.world import World
 from .mating import spread_of
 from .timing import Timing, measures_of, pooled
@@ -25,7 +25,7 @@ class RunMeasures:
         self._choosers = np.zeros(world.n_animals, bool)
         for name, group in world.scenario.animals.items():
             chooses = world.scenario.reached_by(name) and not (group.predator or group.life)
-            self._choosers[world.casts[name].numbers] = bool(chooses)
+            self._choosers[world.cohorts[name].numbers] = bool(chooses)
         self._first_choice_s = np.full(world.animals.shape, np.nan)
 
     def state(self) -> dict[str, np.ndarray]:
@@ -64,19 +64,19 @@ class RunMeasures:
             name for name, group in scenario.animals.items() if group.count and not group.predator
         ]
         courted = {other for name in choosers for other in scenario.reached_by(name)}
-        for name, cast in world.casts.items():
-            if cast.life:
+        for name, cohort in world.cohorts.items():
+            if cohort.life:
                 continue
             own: dict[str, float] = {}
             group = scenario.animals.get(name)
-            if group and group.count and (group.call or "call" in cast.outputs):
-                own["call_rate_hz"] = float(self._rates_hz[:, cast.numbers].mean())
-                own |= pooled(self._sums[:, cast.numbers])
-            if (timed := ~np.isnan(latency_s[:, cast.numbers])).any():
-                own["chose_share"] = float(chose[:, cast.numbers].mean())
-                own["choice_latency_s"] = float(latency_s[:, cast.numbers][timed].mean())
+            if group and group.count and (group.call or "call" in cohort.outputs):
+                own["call_rate_hz"] = float(self._rates_hz[:, cohort.numbers].mean())
+                own |= pooled(self._sums[:, cohort.numbers])
+            if (timed := ~np.isnan(latency_s[:, cohort.numbers])).any():
+                own["chose_share"] = float(chose[:, cohort.numbers].mean())
+                own["choice_latency_s"] = float(latency_s[:, cohort.numbers][timed].mean())
             if name in courted:
-                matings = world.sources["tallies"]["chosen"][:, cast.numbers]
+                matings = world.sources["tallies"]["chosen"][:, cohort.numbers]
                 spread = spread_of(matings.ravel(), np.indices(matings.shape)[0].ravel())
                 keys = ("mating_success", "mated_share", "selection_opportunity")
                 own |= zip(keys if group else keys[:1], spread, strict=False)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...agents.brain import Architecture, Brain, Expansion, Layer, Link
-from ...agents.recogniser import TICK_HZ
+from ...agents.nets.brain import Architecture, Brain, Expansion, Layer, Link
+from ...agents.nets.recogniser import TICK_HZ
 
 _CURVE_UNITS = 12
 

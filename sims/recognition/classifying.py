@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ...agents.brain import Brain
-from ...agents.recogniser import NONE, Recogniser
-from ...agents.sparse import SparseNet
+from ...agents.nets.brain import Brain
+from ...agents.nets.recogniser import NONE, Recogniser
+from ...agents.nets.step_sparse import SparseNet
 from ...audio.annotations import Detection
 from ...core.errors import InputError
 from ...core.threads import thread_count

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...agents.ears import LEVEL_UNIT_DB
-from ...agents.recogniser import TICK_HZ, Recogniser
+from ...agents.nets.recogniser import TICK_HZ, Recogniser
+from ...agents.perception.ears import LEVEL_UNIT_DB
 from ...audio.annotations import Detection
 from ...audio.levels import to_db
 from .listening import FRAME_TICKS, SMOOTH_TICKS, Heard

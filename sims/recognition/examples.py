@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...agents.recogniser import BANDS, NONE, TICK_HZ
+from ...agents.nets.recogniser import BANDS, NONE, TICK_HZ
 from ...audio.annotations import Mark
 from ...audio.ear import Ear
 from ...audio.levels import to_db

@@ -5,7 +5,7 @@ import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
-from ...agents.recogniser import NONE, SALIENCE
+from ...agents.nets.recogniser import NONE, SALIENCE
 from ...audio.annotations import Mark, read_marks
 from ...core.errors import InputError
 from ...core.tables import Row, read_rows

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...agents.ears import LEVEL_UNIT_DB
-from ...agents.recogniser import BANDS, TICK_HZ
-from ...agents.sparse import SparseNet
+from ...agents.nets.recogniser import BANDS, TICK_HZ
+from ...agents.nets.step_sparse import SparseNet
+from ...agents.perception.ears import LEVEL_UNIT_DB
 from ...audio.ear import Ear
 from ...audio.levels import to_db
 from ...audio.recordings import read_header, stream_mono

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...agents.ears import LEVEL_UNIT_DB
-from ...agents.recogniser import BANDS, NEWS, TICK_HZ, level_names
-from ...agents.sparse import SparseNet
+from ...agents.nets.recogniser import BANDS, NEWS, TICK_HZ, level_names
+from ...agents.nets.step_sparse import SparseNet
+from ...agents.perception.ears import LEVEL_UNIT_DB
 from ...audio.ear import Ear
 from ...audio.levels import to_db
 from .circuit import Circuit, Units

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...agents.functional_link import FunctionalLinkNet
+from ...agents.functional_link.model import FunctionalLinkNet
 from .circuit import Circuit, Units
 
 _TUNING = 2.5  # a tuned unit is tanh(this * (the cosine to its pattern - 1))

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...agents.brain import Brain
-from ...agents.recogniser import BANDS, NONE, SALIENCE, recogniser_ear
+from ...agents.nets.brain import Brain
+from ...agents.nets.recogniser import BANDS, NONE, SALIENCE, recogniser_ear
 from ...audio.ear import Ear
 from ...core.errors import InputError
 from ...core.random import MAX_SEED

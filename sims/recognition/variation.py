@@ -5,7 +5,7 @@ The sizes of these changes are modelling choices.
 
 import numpy as np
 
-from ...agents.recogniser import BANDS, TICK_HZ
+from ...agents.nets.recogniser import BANDS, TICK_HZ
 from ...audio.ear import Ear
 from ...audio.levels import to_power
 from .listening import AFTER_TICKS, Piece

@@ -13,7 +13,7 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.files import read_text
 from ...core.settings import read_toml
-from ...envs.saving import SCENARIO
+from ...envs.config.saving import SCENARIO
 from ..folders import SUMMARY, parse_table
 
 _MOST_ROWS, _MOST_LINES = 40_000, 2_000_000  # kept, and looked at

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from ...core.files import replacing
-from ...envs.scenario import Group
-from ...envs.tables import medium_of
+from ...envs.build.parameters import medium_of
+from ...envs.config.schema import Group
 from ...envs.world import World
 from ..soundtrack import microphones
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from ...envs.saving import SCENARIO
+from ...envs.config.saving import SCENARIO
 from ..folders import condition_name
 from ..statistics import number
 from .folder import Folder

@@ -17,7 +17,7 @@ from ...core.random import spawn_seeds
 from ...envs import Scenario, World, load_scenario
 from ..evolution import evolve
 from ..folders import RECEIPT, cell_name, condition_name, own_version
-from ..recorder import Recorder, recording_needs
+from ..runs.recorder import Recorder, recording_needs
 from .grid import FITNESS, Condition, Grid
 
 _SEEDS = 2**31 - 1  # R's largest integer, and a prime

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from ...core.files import replacing
+from ..csv_rows import text_cell
 from ..folders import SUMMARY
-from ..rows import text_cell
 from ..statistics import mean_interval
 from .cells import Cell, Failure
 from .grid import Grid

@@ -17,15 +17,16 @@ from ...agents.animal import TALLIES
 from ...core.errors import InputError
 from ...core.plugins import named_function
 from ...envs import Scenario, World, load_scenario
-from ...envs.idle import no_effect, why_idle
-from ...envs.loading import NONE, Table, file_settings, read_scenario
-from ...envs.saving import toml_value
-from ...envs.task_notes import never_tallied
+from ...envs.checks.task import never_tallied
+from ...envs.config.loading import NONE, Table, file_settings, read_scenario
+from ...envs.config.notes import scenario_notes
+from ...envs.config.saving import toml_value
+from ...envs.config.unused import no_effect, why_idle
 from ..evolution import Population
 from ..evolution.fitness import Fitness
 from ..folders import json_ready
 from ..progress import progress_bar
-from ..recorder import Recorder, recording_needs
+from ..runs.recorder import Recorder, recording_needs
 
 MAX_CONDITIONS = 10_000
 _SLOW_CONDITIONS = 100  # about a second's worth
@@ -102,7 +103,7 @@ def make_grid(
             if (twin := seen.setdefault(_substance(table), labels)) is not labels:
                 raise InputError(_why_same(tuple(values), twin, labels, bool(brain)))
             _note_tallies(grid, world)
-            grid.notes += scenario.notes
+            grid.notes += scenario_notes(scenario)
             for key, reasons in idle.items():
                 reasons.append(why_idle(scenario, key))
             grid.description, grid.seed = scenario.description, scenario.run.seed

@@ -9,7 +9,6 @@ from typing import Any
 
 from ...core.errors import InputError
 from ...core.files import read_text, replacing, write_text
-from ..checkpoints import LOCK, occupy
 from ..folders import (
     CELLS,
     DEFAULT_PARENT,
@@ -20,6 +19,7 @@ from ..folders import (
     own_version,
 )
 from ..resuming import DRAFT, remove_drafts
+from ..runs.checkpoints import LOCK, occupy
 from .cells import SCRATCH
 from .grid import FITNESS, Grid
 

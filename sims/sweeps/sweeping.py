@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...agents.arrays import whole_number
+from ...agents.array_checks import whole_number
 from ...core.errors import InputError
 from ...core.interrupts import deferred_stop
 from ...core.random import fresh_seed
@@ -19,9 +19,9 @@ from ...envs import Scenario
 from ..evolution.fitness import Fitness
 from ..folders import Result, own_version, write_summary
 from ..progress import progress_bar
-from ..repeating import headless_source
 from ..report import write_report
-from ..running import deadline_after, with_options
+from ..runs.repeating import headless_source
+from ..runs.running import deadline_after, with_options
 from ..stopping import stoppable
 from .cells import Cell, Failure, Job, Outcome, cells_of, is_kept, keep
 from .gathering import gather

@@ -3,13 +3,13 @@
 import numpy as np
 import pygame
 
-from ...agents.architecture import INPUTS
-from ...agents.layout import FIRST_LINK, NOW, lay_out
-from ...agents.net import lag_of
-from ...agents.signals import ACTIONS
+from ...agents.nets.architecture import INPUTS
+from ...agents.nets.layout import FIRST_LINK, NOW, lay_out
+from ...agents.nets.state import lag_of
+from ...agents.perception.senses import ACTIONS
 from ...envs import World
+from ...envs.build.groups import Cohort
 from ...envs.drawing.colours import GOLD, QUIET, WELL, ramp
-from ...envs.roster import Cast
 from .column import Column, fill_bar, heat_map
 
 _SIGNED = ramp((110, 200, 255), (40, 90, 160), WELL, (190, 104, 40), (255, 220, 130))
@@ -17,28 +17,28 @@ _GUTTER = 62
 _MOST_LAYERS, _MOST_ACTIONS = 4, 5
 
 
-def remembered(world: World, cast: Cast, number: int) -> tuple[np.ndarray, list[int]]:
+def remembered(world: World, cohort: Cohort, number: int) -> tuple[np.ndarray, list[int]]:
     """(activations ago, columns) of a net's values, as far back as it reads its inputs; and the
     lags at which it does."""
-    assert cast.architecture
+    assert cohort.architecture
     nets = world.state.nets
     slot, cursors = nets.slots[number], nets.cursors[number]
     size = slot["stop_row"] - slot["first_row"]
-    links = enumerate(cast.architecture.links, FIRST_LINK)
+    links = enumerate(cohort.architecture.links, FIRST_LINK)
     taps = [int((cursors[NOW] - cursors[k]) % size) for k, link in links if link.source == INPUTS]
-    if cast.name in world.needs.policy:
+    if cohort.name in world.needs.policy:
         hz = world.animals["traits"]["activation_hz"][0, number]
         taps = [min(lag_of(tap_s, hz), size - 1) for tap_s in world.needs.taps_s]
     rows = (cursors[NOW] - slot["first_row"] - np.arange(max(taps, default=0) + 1)) % size
     return nets.units[slot["first_row"] + rows], taps
 
 
-def draw_brain(column: Column, world: World, cast: Cast, number: int) -> None:
-    assert cast.architecture
-    pen, net, animal = column.pen, cast.architecture, world.animals[0, number]
-    values, taps = remembered(world, cast, number)
+def draw_brain(column: Column, world: World, cohort: Cohort, number: int) -> None:
+    assert cohort.architecture
+    pen, net, animal = column.pen, cohort.architecture, world.animals[0, number]
+    values, taps = remembered(world, cohort, number)
     shades = 128 + 127 * np.nan_to_num(values)
-    outside = cast.name in world.needs.policy
+    outside = cohort.name in world.needs.policy
     reach_ms = 1000 * (len(values) - 1) / animal["traits"]["activation_hz"]
     column.heading("Its policy" if outside else "Its net", f"▲ taps, up to {reach_ms:.0f} ms ago")
     if net.inputs:

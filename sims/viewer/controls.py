@@ -8,7 +8,7 @@ import pygame
 
 from ...agents.animal import ABSENT, ACTIVE
 from ...audio.frames import SILENT, TONE
-from ...envs.state import STILL, Mind
+from ...envs.engine.state import STILL, Mind
 from .player import Player
 from .session import Refusal
 from .speakers import captured_call, captured_tone, typical_playback

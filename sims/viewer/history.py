@@ -11,9 +11,9 @@ from ...agents.animal import ACTIVE
 from ...audio.frames import FRAME
 from ...envs import World
 from ...envs.drawing.activity import voices_of
-from ...envs.events import CATCH, CHALLENGE, CHOICE
-from ...envs.stretches import Stretch
-from ..lineages import Owners
+from ...envs.engine.events import CATCH, CHALLENGE, CHOICE
+from ...envs.results import Results
+from ..runs.lineages import Owners
 
 VERBS = {CHOICE: "chose", CATCH: "caught", CHALLENGE: "challenged"}
 _COLUMNS = 300
@@ -59,8 +59,8 @@ class Population:
 
     def __init__(self, world: World) -> None:
         self.name, self._tick_hz = next(iter(world.scenario.living)), world.ear.tick_hz
-        self._group = list(world.casts).index(self.name)
-        self._keys = ["time_s", "alive", "founder_lines", *world.casts[self.name].heritable]
+        self._group = list(world.cohorts).index(self.name)
+        self._keys = ["time_s", "alive", "founder_lines", *world.cohorts[self.name].heritable]
         self._rows = np.zeros((0, len(self._keys)))
         if world.ecology:
             self.add(world.ecology.census())
@@ -105,7 +105,7 @@ class Chronicle:
         self.population = Population(world) if world.scenario.living else None
         self._owners = Owners(world)
 
-    def add(self, stretch: Stretch) -> None:
+    def add(self, stretch: Results) -> None:
         world, raster, events = self._world, self.raster, stretch.events
         shown = min(len(stretch.trace[0]), (raster.columns - 1) * raster.ticks_per_column)
         ticks = np.arange(world.tick - shown, world.tick)[

@@ -7,11 +7,11 @@ import pygame
 
 from ...agents.animal import ABSENT, RESTING
 from ...envs import World
+from ...envs.build.groups import Cohort
+from ...envs.config.schema import Group
 from ...envs.drawing.colours import ALARM, GOLD, GOOD, QUIET, RULE, TEXT, WELL, blend, ramp
 from ...envs.drawing.legend import hertz
 from ...envs.drawing.scene import Scene
-from ...envs.roster import Cast
-from ...envs.scenario import Group
 from .brain_panel import draw_brain
 from .column import Column, curve, fill_bar, heat_map
 from .history import Probes
@@ -30,27 +30,29 @@ _FULL_ERROR = 0.3
 def draw_inspector(column: Column, session: Session, scene: Scene, number: int) -> None:
     pen, world = column.pen, session.world
     source = world.sources[0, number]
-    cast = list(world.casts.values())[source["group"]]
-    group, probes, row = cast.settings, session.probes, number - session.probes.numbers.start
+    cohort = list(world.cohorts.values())[source["group"]]
+    group, probes, row = cohort.settings, session.probes, number - session.probes.numbers.start
     top = column.take(46, 50)
     draw_icon(column, scene, number, (column.area.left + pen.px(20), top.centery - 3), 30)
     title = (
-        f"Animal {session.id_of(number)} ({cast.name})" if isinstance(group, Group) else cast.name
+        f"Animal {session.id_of(number)} ({cohort.name})"
+        if isinstance(group, Group)
+        else cohort.name
     )
     pen.text(title, top.topleft, 18, bold=True, room=top.width)
     doing = _doing(source, group) if isinstance(group, Group) else _playing(source)
     pen.text(doing, (top.left, top.top + pen.px(23)), 12, GOLD, room=top.width)
     if isinstance(group, Group):
         _draw_vitals(column, world, source)
-        draw_kin(column, world, cast, number)
+        draw_kin(column, world, cohort, number)
         _draw_ears(column, world, probes, row)
-        if cast.architecture:
-            draw_brain(column, world, cast, number)
+        if cohort.architecture:
+            draw_brain(column, world, cohort, number)
         elif group.behaviour == "chooser":
             _draw_choosing(column, source)
         else:
             _draw_timer(column, probes, row)
-        _draw_rules(column, world, cast, number)
+        _draw_rules(column, world, cohort, number)
         _draw_motor(column, group, probes, row)
     draw_raster(column, session, column.room)
 
@@ -119,20 +121,20 @@ def _draw_choosing(column: Column, animal: np.void) -> None:
     column.meter("Still to go", way_m / animal["traits"]["bout_m"], GOOD, f"{way_m:.2f} m")
 
 
-def firing(world: World, cast: Cast, number: int) -> list[tuple[str, float]]:
+def firing(world: World, cohort: Cohort, number: int) -> list[tuple[str, float]]:
     """Each of an animal's fuzzy rules, and its strength in the last motor step."""
     reflexes = world.state.reflexes
     lanes = number - reflexes.blocks["first"]
     own = np.flatnonzero((lanes >= 0) & (lanes < reflexes.blocks["count"]))
     return [
         (rule, float(np.nan_to_num(reflexes.work[block, row, lanes[block]])))
-        for reflex, block in zip(cast.reflexes, own, strict=True)
+        for reflex, block in zip(cohort.reflexes, own, strict=True)
         for rule, row in zip(reflex.rules, reflex.strength_rows, strict=True)
     ]
 
 
-def _draw_rules(column: Column, world: World, cast: Cast, number: int) -> None:
-    pen, rules = column.pen, firing(world, cast, number)
+def _draw_rules(column: Column, world: World, cohort: Cohort, number: int) -> None:
+    pen, rules = column.pen, firing(world, cohort, number)
     if not rules or column.room < 50:
         return
     column.heading(

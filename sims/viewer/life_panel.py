@@ -4,9 +4,9 @@ import numpy as np
 
 from ...agents.genome import SPAN, Range
 from ...envs import World
+from ...envs.build.groups import Cohort
 from ...envs.drawing.colours import GOLD, GOOD, LOVE, QUIET, TEXT, WELL, Colour
-from ...envs.lives import NOBODY
-from ...envs.roster import Cast
+from ...envs.ecology.state import NOBODY
 from .column import Column, curve
 from .session import Session
 
@@ -18,14 +18,14 @@ def draw_population(column: Column, session: Session) -> None:
     world, history = session.world, session.chronicle.population
     if not (world.ecology and history) or column.room < 150:
         return
-    now, cast = world.ecology.census()[0], world.casts[history.name]
+    now, cohort = world.ecology.census()[0], world.cohorts[history.name]
     generation = f"generation {now['generation']:.0f}" if now["alive"] else "died out"
     minutes = (world.tick / world.ear.tick_hz - history.since_s) / 60
     column.heading(f"The last {minutes:,.1f} minutes", f"{history.name}, {generation}")
     for key, label, colour in ("alive", "alive", GOOD), ("founder_lines", "founders' lines", LOVE):
         values = np.append(history.of(key), now[key])
         _draw_course(column, label, values / max(values.max(), 1), colour, f"{now[key]}")
-    for trait in list(cast.heritable)[:_MOST_TRAITS]:
+    for trait in list(cohort.heritable)[:_MOST_TRAITS]:
         values = np.append(history.of(trait), now["traits"][trait])
         known = values[~np.isnan(values)]
         if len(known) and column.room > 90:
@@ -44,8 +44,8 @@ def _draw_course(column: Column, label: str, shares: np.ndarray, ink: Colour, no
     column.take(3)
 
 
-def draw_kin(column: Column, world: World, cast: Cast, number: int) -> None:
-    if not (world.ecology and cast.life):
+def draw_kin(column: Column, world: World, cohort: Cohort, number: int) -> None:
+    if not (world.ecology and cohort.life):
         return
     who, animal = world.ecology.individuals[0, number], world.animals[0, number]
     column.heading(f"Generation {who['generation']}", "B saves its brain")
@@ -55,9 +55,9 @@ def draw_kin(column: Column, world: World, cast: Cast, number: int) -> None:
     )
     column.paragraph(f"{origin}. It has borne {animal['tallies']['offspring']:.0f} young.", most=2)
     age_s = animal["tallies"]["alive_s"]
-    column.meter("Age", age_s / cast.life.lifespan_s, GOOD, f"{age_s:.0f} s")
-    others = [trait for trait in cast.heritable if trait != "activation_hz"]  # that has its meter
+    column.meter("Age", age_s / cohort.life.lifespan_s, GOOD, f"{age_s:.0f} s")
+    others = [trait for trait in cohort.heritable if trait != "activation_hz"]  # that has its meter
     for trait in others[:_MOST_TRAITS]:
         value = animal["traits"][trait]
-        share = Range.of_trait(trait, *cast.heritable[trait]).encode(value) / SPAN
+        share = Range.of_trait(trait, *cohort.heritable[trait]).encode(value) / SPAN
         column.meter(trait, share, GOLD, f"{value:.3g}")

@@ -9,7 +9,7 @@ from ...envs import World
 from ...envs.drawing.colours import GOLD, PITCHES, QUIET, TEXT, WELL
 from ...envs.drawing.legend import clock_time
 from ...envs.drawing.scene import Scene
-from ...envs.drawing.wardrobe import HEADINGS
+from ...envs.drawing.sprites import HEADINGS
 from .column import Column, heat_map
 from .life_panel import draw_population
 from .session import Session
@@ -38,7 +38,11 @@ def draw_overview(column: Column, session: Session, scene: Scene) -> None:
         column.take(8)
         top = column.take(17, 38)
         draw_icon(
-            column, scene, world.casts[name].first, (column.area.left + pen.px(14), top.bottom), 22
+            column,
+            scene,
+            world.cohorts[name].first,
+            (column.area.left + pen.px(14), top.bottom),
+            22,
         )
         pen.text(name, top.topleft, bold=True, room=top.width)
         column.paragraph(_HABITS[_habit(world, name)], indent=38, most=2)
@@ -54,7 +58,11 @@ def _draw_task(column: Column, world: World) -> None:
     task, scores = world.scenario.task, world.scores[0, world.in_task]
     if world.scenario.living:
         return
-    if task.reward and len(scores) and any(cast.architecture for cast in world.casts.values()):
+    if (
+        task.reward
+        and len(scores)
+        and any(cohort.architecture for cohort in world.cohorts.values())
+    ):
         cue = f"This episode's cue is {world.state.worlds['cue'][0]}. " * bool(task.cues)
         column.take(6)
         column.paragraph(f"{cue}Mean score so far: {scores.mean():z.2f}", GOLD, most=1)
@@ -79,7 +87,7 @@ def draw_icon(column: Column, scene: Scene, number: int, at: tuple[int, int], si
 
 def short_name(world: World, number: int, animal_id: int) -> str:
     """An animal's id, as in the run's tables, or a speaker's name."""
-    name = list(world.casts)[world.sources["group"][0, number]]
+    name = list(world.cohorts)[world.sources["group"][0, number]]
     return str(animal_id) if number < world.n_animals else name
 
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...envs import Scenario, World
-from ...envs.interventions import MAX_INTERVENTIONS, Intervention
-from ...envs.saving import save_scenario
-from ...envs.scenario import CROWD, Speaker
-from ...envs.stretches import Stretch, joined
+from ...envs.config.intervention_schema import MAX_INTERVENTIONS, Intervention
+from ...envs.config.saving import save_scenario
+from ...envs.config.schema import CROWD, Speaker
+from ...envs.results import Results, joined
 from ..brains import brain_of
-from ..recorder import Recorder
+from ..runs.recorder import Recorder
 from .history import Chronicle, Probes
 from .speakers import SPARES, fit_speaker, spare_speakers
 
@@ -34,7 +34,7 @@ class Session:
         self.end_tick, self.chronicle = world.scenario.ticks, Chronicle(world)
         sources = world.sources.shape[1]
         self.probes = Probes(world, slice(0, sources if sources <= _MOST_PROBED else 0))
-        self._unwritten: list[Stretch] = []
+        self._unwritten: list[Results] = []
         self._written_tick = world.tick
         self.select(selected)
 
@@ -84,7 +84,7 @@ class Session:
         """Go on by `ticks`, or to the end. Returns their (ticks, sources) frames."""
         world, stop = self.world, min(self.world.tick + ticks, self.end_tick)
         step = max(self.probes.ticks_per_look, math.ceil(ticks / _MOST_LOOKS))
-        parts: list[Stretch] = []
+        parts: list[Results] = []
         while world.tick < stop or not parts:
             parts.append(world.advance(min(step, stop - world.tick)))
             self.probes.look(parts[-1].trace[0])
@@ -101,7 +101,7 @@ class Session:
         world = self.world
         if len(world.interventions) >= MAX_INTERVENTIONS:
             raise Refusal(f"A run holds at most {MAX_INTERVENTIONS:,} interventions")
-        name = list(world.casts)[world.sources["group"][0, number]]
+        name = list(world.cohorts)[world.sources["group"][0, number]]
         who = number if number < world.n_animals else name
         world.intervene(Intervention(time_s=world.tick / world.ear.tick_hz, who=who, **change))
 
@@ -109,7 +109,7 @@ class Session:
         if not (spares := spare_speakers(self.world.scenario)):
             raise Refusal(f"No speaker is spare: a world of up to {CROWD} animals has {SPARES}")
         fit_speaker(self.world, spares[0], speaker.model_copy(update={"position_m": position_m}))
-        self.intervene(self.world.casts[spares[0]].first, present=True)
+        self.intervene(self.world.cohorts[spares[0]].first, present=True)
 
     def _write(self) -> None:
         if self._unwritten:

@@ -12,12 +12,12 @@ from ...core.errors import InputError
 from ...core.files import write_text
 from ...core.settings import read_toml
 from ...envs import Scenario, World, load_scenario
-from ...envs.scenario import FOR_EVER_S
-from ..checkpoints import Checkpoint, read_checkpoint
-from ..recorder import recording_needs
-from ..repeating import folder_of, source_of
+from ...envs.config.schema import FOR_EVER_S
 from ..resuming import POLICY
-from ..running import seeded
+from ..runs.checkpoints import Checkpoint, read_checkpoint
+from ..runs.recorder import recording_needs
+from ..runs.repeating import folder_of, source_of
+from ..runs.running import seeded
 from .policies import Explained, imported, with_options_of
 from .speakers import with_spare_speakers
 
@@ -26,14 +26,14 @@ class Show(NamedTuple):
     name: str
     scenario: Scenario
     policy: Callable | None = None
-    casting: Mapping[str, Any] = {}  # the policy's name, and what the scenario can't say of it
+    roles: Mapping[str, Any] = {}  # the policy's name, and what the scenario can't say of it
     saved: Checkpoint | None = None  # to go on from
 
     def world(self, live: bool) -> World:
         """A `live` one has room for what someone at the window may do to it."""
         needs = dataclasses.replace(recording_needs(self.scenario), traced=1, any_rate=live)
         if self.policy:
-            groups, taps_s = self.casting["groups"], self.casting["taps_s"]
+            groups, taps_s = self.roles["groups"], self.roles["taps_s"]
             needs = dataclasses.replace(needs, policy=groups, taps_s=taps_s)
         # Spare speakers would move the slots of a saved world's stand-ins.
         replays = any(group.channel == "replayed" for group in self.scenario.animals.values())
@@ -45,7 +45,7 @@ class Show(NamedTuple):
         if self.policy:
             from ...envs.rl.driving import Driver
 
-            Driver(world, Explained(self.policy, self.casting["taps_s"]), self.casting["discrete"])
+            Driver(world, Explained(self.policy, self.roles["taps_s"]), self.roles["discrete"])
         return world
 
     @property
@@ -57,7 +57,7 @@ class Show(NamedTuple):
             heading = (
                 "# A policy drove this run. To repeat it: tungara watch FOLDER --policy NAME\n"
             )
-            write_text(folder / POLICY, heading + tomlkit.dumps(self.casting))
+            write_text(folder / POLICY, heading + tomlkit.dumps(self.roles))
 
 
 def prepare(
@@ -100,15 +100,15 @@ def prepare_copy(source: str | Path | Scenario, seconds: float | None) -> Show:
 def _with_policy(
     name: str, scenario: Scenario, function: Callable, label: str, options: dict[str, Any]
 ) -> Show:
-    from ...envs.rl.casting import cast_policy
+    from ...envs.rl.options import cast_policy
 
     options = options | getattr(function, "options", {})
     alone = bool(options.pop("alone", False))
     scenario, groups, chosen, _ = cast_policy(scenario, None, options, alone=alone)
-    casting = {
+    roles = {
         "name": label,
         "groups": groups,
         "taps_s": chosen.taps_s,
         "discrete": chosen.discrete,
     }
-    return Show(name, scenario, function, casting)
+    return Show(name, scenario, function, roles)

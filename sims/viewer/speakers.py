@@ -5,15 +5,16 @@ import itertools
 
 import numpy as np
 
-from ...agents.voice import CALL_OFF
+from ...agents.body.voice import CALL_OFF
 from ...audio.calls import Call, Note
 from ...audio.frames import TONE
 from ...audio.levels import to_db
 from ...audio.sounds import Utterance
 from ...envs import Needs, Scenario, World
-from ...envs.build import is_crowd
-from ...envs.repertoires import joined_banks
-from ...envs.scenario import MAX_GROUPS, Speaker
+from ...envs.build.allocate import is_crowd
+from ...envs.build.sound_bank import joined_banks
+from ...envs.config.scenario import MAX_GROUPS
+from ...envs.config.schema import Speaker
 
 SPARES = 8
 _BEEP = Call(notes={"beep": Note(duration_s=0.3, pitch_hz=1000)})
@@ -44,7 +45,7 @@ def fit_speaker(world: World, name: str, speaker: Speaker) -> None:
     lone = {"animals": {}, "speakers": {name: speaker}, "interventions": ()}
     donor = World(world.scenario.model_copy(update=lone), threads=1)
     donor.reset(world.state.worlds["seed"])
-    index, number = list(world.casts).index(name), world.casts[name].first
+    index, number = list(world.cohorts).index(name), world.cohorts[name].first
     groups, fitted = world.state.groups, donor.sources[:, 0]
     fitted["group"] = index
     fitted["voice"]["first_sound"] += len(world.sounds)
@@ -55,7 +56,7 @@ def fit_speaker(world: World, name: str, speaker: Speaker) -> None:
     world.place(number, donor.positions_m[:, 0])
     world.state = world.state._replace(bank=joined_banks(world.state.bank, donor.state.bank))
     world.sounds += donor.sounds
-    world.casts[name] = dataclasses.replace(world.casts[name], settings=speaker)
+    world.cohorts[name] = dataclasses.replace(world.cohorts[name], settings=speaker)
     speakers = world.scenario.speakers | {name: speaker}
     world.scenario = world.scenario.model_copy(update={"speakers": speakers})
     if world.twin:
@@ -64,14 +65,18 @@ def fit_speaker(world: World, name: str, speaker: Speaker) -> None:
 
 def typical_playback(world: World, preferred: int | None) -> Speaker:
     """The call of the preferred animal's species, or else of the first that has one, or a beep."""
-    casts = [cast for cast in world.casts.values() if cast.count and cast.first < world.n_animals]
-    for cast in sorted(
-        casts, key=lambda cast: preferred not in range(cast.first, cast.numbers.stop)
+    cohorts = [
+        cohort
+        for cohort in world.cohorts.values()
+        if cohort.count and cohort.first < world.n_animals
+    ]
+    for cohort in sorted(
+        cohorts, key=lambda cohort: preferred not in range(cohort.first, cohort.numbers.stop)
     ):
-        if call := cast.settings.call:
-            traits = world.animals["traits"][0, cast.numbers]
+        if call := cohort.settings.call:
+            traits = world.animals["traits"][0, cohort.numbers]
             level_db, period_s = traits["level_db"].mean(), traits["period_s"].mean()
-            return _playing(call, level_db, period_s, tempo=cast.speed_ups[1])
+            return _playing(call, level_db, period_s, tempo=cohort.speed_ups[1])
     return _playing(_BEEP, 80, 1.0)
 
 

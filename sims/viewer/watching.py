@@ -9,9 +9,9 @@ from ...core.interrupts import deferred_stop
 from ...envs import Scenario, World
 from ..brains import slot_of
 from ..folders import check_unused, new_folder
-from ..recorder import RunResult
 from ..report.lives import census_of
-from ..running import with_options
+from ..runs.recorder import RunResult
+from ..runs.running import with_options
 from .sources import prepare, prepare_copy
 
 SMALLEST, LARGEST = (320, 240), (3840, 2160)

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tungara.agents import BAM, bam_kernels
+from tungara.agents import BAM
+from tungara.agents.bam import kernels as bam_kernels
 from tungara.core.errors import InputError
 
 # Percent of pairs recalled exactly by a plain NumPy memory: {pairs: (clean key, 10% flipped)}.

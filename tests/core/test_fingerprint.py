@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-import tungara.envs.tick  # noqa: F401
 from tungara.core import fingerprint
 from tungara.core.fingerprint import source_hashes
+from tungara.envs.engine import tick
 
 IMPORTS = {
     "on the first line": "from .parts.gain import GAIN",
@@ -43,8 +43,7 @@ def test_the_key_follows_what_is_imported_and_nothing_else(tmp_path, entry):
 
 
 def test_the_ticks_key_covers_every_function_that_it_can_reach():
-    tick = next(name for name in sys.modules if name.endswith(".tick") and "tungara" in name)
-    covered = source_hashes(Path(fingerprint.__file__).parents[1], tick)
+    covered = source_hashes(Path(fingerprint.__file__).parents[1], tick.__name__)
     reached = {
         value.__module__
         for name in covered

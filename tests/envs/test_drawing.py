@@ -7,15 +7,15 @@ from hypothesis import strategies as st
 
 from tungara.core.errors import InputError
 from tungara.envs import World, load_scenario
+from tungara.envs.config.intervention_schema import Intervention
+from tungara.envs.config.loading import SCENARIO_FOLDER
 from tungara.envs.drawing.camera import Camera
 from tungara.envs.drawing.colours import PITCHES
 from tungara.envs.drawing.glow import shine
 from tungara.envs.drawing.pen import new_canvas, pixels_of
 from tungara.envs.drawing.renderer import SIZE, Renderer
 from tungara.envs.drawing.scene import Scene
-from tungara.envs.drawing.wardrobe import costumes
-from tungara.envs.interventions import Intervention
-from tungara.envs.loading import SCENARIO_FOLDER
+from tungara.envs.drawing.sprites import costumes
 
 
 def world_of(scenario="chorus", **settings):

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from tungara.core.errors import InputError
 from tungara.envs import Needs, World, load_scenario
-from tungara.envs.events import CALL
-from tungara.envs.interventions import Intervention
+from tungara.envs.config.intervention_schema import Intervention
+from tungara.envs.engine.events import CALL
 
 
 def world_with(changes, scenario="chorus", **settings):

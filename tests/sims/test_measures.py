@@ -19,7 +19,7 @@ from tungara.sims.measures import (
 )
 from tungara.sims.measures.neighbours import TIE, neighbours
 from tungara.sims.measures.timing import Timing
-from tungara.sims.recorder import Recorder
+from tungara.sims.runs.recorder import Recorder
 
 
 @pytest.fixture(autouse=True)

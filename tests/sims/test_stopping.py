@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from tungara.core.errors import InputError
 from tungara.sims.cli import make_app
 from tungara.sims.evolution.checkpoints import Journal
-from tungara.sims.recorder import Recorder
+from tungara.sims.runs.recorder import Recorder
 from tungara.sims.sweeps import sweeping
 
 TINY = "--set evolve.population=4 --set evolve.test_episodes=2 --set run.seconds=1"

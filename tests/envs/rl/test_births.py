@@ -7,7 +7,7 @@ import pytest
 
 from tungara.core.errors import InputError
 from tungara.envs import parallel_env
-from tungara.envs.lives import BORN
+from tungara.envs.ecology.state import BORN
 
 pettingzoo_test = pytest.importorskip("pettingzoo.test")
 

@@ -8,7 +8,7 @@ import warnings
 import numpy as np
 import pytest
 
-from tungara.agents.brain import Brain, save_brains
+from tungara.agents.nets.brain import Brain, save_brains
 from tungara.core.errors import InputError
 from tungara.envs import (
     AnimalEnv,
@@ -21,7 +21,7 @@ from tungara.envs import (
     policy_world,
     shared_policy_env,
 )
-from tungara.envs.stretches import joined
+from tungara.envs.results import joined
 
 QUIET, CALLING = [-1, 0, -1], [-1, 0, 1]
 
@@ -126,7 +126,7 @@ def test_a_choice_is_its_row_of_continuous_actions():
 @pytest.fixture
 def brain_file(tmp_path):
     changes = {"animals.critters.brain.taps_s": [0, 0.3]}
-    net = World(load_scenario("forage", changes)).casts["critters"].architecture
+    net = World(load_scenario("forage", changes)).cohorts["critters"].architecture
     Brain(net, 2 * net.random_genes(np.random.default_rng(4), 1)[0]).save(tmp_path / "brain.npz")
     return tmp_path / "brain.npz"
 
@@ -158,7 +158,7 @@ def test_partners_keep_their_brain_from_a_file_of_several(brain_file):
     both = [dataclasses.replace(brain, extras={"group": name}) for name in ("other", "critters")]
     save_brains(brain_file, both)
     env = AnimalEnv("forage", settings={"animals.critters.brain.file": brain_file})
-    assert env.world.casts["critters_others"].brain.extras["group"] == "critters"
+    assert env.world.cohorts["critters_others"].brain.extras["group"] == "critters"
 
 
 @pytest.mark.parametrize("channel", ["intact", "replayed"])

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from tungara.agents.brain import save_brains
+from tungara.agents.nets.brain import save_brains
 from tungara.envs import World, load_scenario
-from tungara.envs.scenario import Task
+from tungara.envs.config.schema import Task
 from tungara.sims.evolution import Population
 from tungara.sims.evolution.arena import RESULTS, WorldArena, draw_episodes
 from tungara.sims.evolution.listening import ListeningArena

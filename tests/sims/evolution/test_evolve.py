@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from tungara.agents.brain import Brain
+from tungara.agents.nets.brain import Brain
 from tungara.agents.reflexes import read_reflex
 from tungara.core.errors import InputError
 from tungara.core.files import built_in
 from tungara.envs import load_scenario
-from tungara.envs.loading import SCENARIO_FOLDER
-from tungara.envs.roster import roster
+from tungara.envs.build.groups import cohorts_of
+from tungara.envs.config.loading import SCENARIO_FOLDER
 from tungara.sims import evolve, run
 from tungara.sims.cli import make_app
 from tungara.sims.evolution import Population
@@ -127,7 +127,7 @@ def test_a_champion_evolves_further_and_keeps_the_genes_that_no_longer_change():
 def test_evolved_reflexes_can_be_left_out_or_added_to_but_not_replaced(tmp_path):
     def parameters(*names):
         scenario = load_scenario("critters", {key: list(names)}, brain=champion)
-        return [each.parameters.tolist() for each in roster(scenario)["critters"].reflexes]
+        return [each.parameters.tolist() for each in cohorts_of(scenario)["critters"].reflexes]
 
     key = "animals.critters.reflexes"
     genes = FORAGE | {"evolve.genes.reflexes": True, "evolve.optimiser": "cma"}

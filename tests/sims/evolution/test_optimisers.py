@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tungara.agents.genome import Range
-from tungara.envs.evolving import Evolve
+from tungara.envs.config.evolve_schema import Evolve
 from tungara.sims.evolution.optimisers import make_optimiser
 
 

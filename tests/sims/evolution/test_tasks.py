@@ -7,7 +7,7 @@ import pytest
 import soundfile
 from typer.testing import CliRunner
 
-from tungara.agents.brain import Brain
+from tungara.agents.nets.brain import Brain
 from tungara.audio.frames import SILENT
 from tungara.core.errors import InputError
 from tungara.envs import Needs, World, load_scenario

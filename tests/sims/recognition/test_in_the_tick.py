@@ -7,9 +7,9 @@ import pytest
 
 from tungara.agents import RecurrentNet
 from tungara.agents.animal import ACTIVE
-from tungara.agents.ears import LEVEL_UNIT_DB
+from tungara.agents.perception.ears import LEVEL_UNIT_DB
 from tungara.envs import World, load_scenario
-from tungara.envs.interventions import Intervention
+from tungara.envs.config.intervention_schema import Intervention
 from tungara.envs.snapshots import restore, snapshot
 from tungara.sims import train
 
@@ -49,10 +49,10 @@ def test_each_animal_computes_its_own_brain_on_what_it_heard_even_while_deaf(set
         heard.append(world.state.ears.levels.mean(axis=1) / LEVEL_UNIT_DB)
     heard = np.reshape(heard, (400, 3, 9, -1))[:, 2]
     units = world.state.recognisers.units.reshape(3, 5, -1)[2]
-    for cast in world.casts["females"], world.casts["others"]:
-        brain = cast.recogniser.chooser_brain()
-        outputs = cast.program.columns[: len(brain.architecture.outputs)]
-        for number in range(9)[cast.numbers]:
+    for cohort in world.cohorts["females"], world.cohorts["others"]:
+        brain = cohort.recogniser.chooser_brain()
+        outputs = cohort.program.columns[: len(brain.architecture.outputs)]
+        for number in range(9)[cohort.numbers]:
             expected = RecurrentNet.from_brain(brain).run(heard[:, number])[-1]
             assert abs(expected).max() > 1e-3
             assert units[number - 4, outputs] == pytest.approx(expected, abs=1e-5)

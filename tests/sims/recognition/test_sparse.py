@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tungara.agents import RecurrentNet
-from tungara.agents.brain import Architecture, Brain, Expansion
-from tungara.agents.recogniser import BANDS, Recogniser, level_names
-from tungara.agents.sparse import SparseNet
+from tungara.agents.nets.brain import Architecture, Brain, Expansion
+from tungara.agents.nets.recogniser import BANDS, Recogniser, level_names
+from tungara.agents.nets.step_sparse import SparseNet
 from tungara.core.errors import InputError
 from tungara.sims.recognition.circuit import Circuit, Units
 

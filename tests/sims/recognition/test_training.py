@@ -7,7 +7,7 @@ import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tungara.agents.recogniser import Recogniser
+from tungara.agents.nets.recogniser import Recogniser
 from tungara.core.errors import InputError
 from tungara.sims import classify, train
 from tungara.sims.recognition.classifying import judge_with

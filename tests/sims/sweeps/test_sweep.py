@@ -11,18 +11,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from tungara.agents.brain import shipped_brains
+from tungara.agents.nets.brain import shipped_brains
 from tungara.agents.reflexes import REFLEX_FOLDER
 from tungara.core.errors import InputError
 from tungara.core.files import built_in
 from tungara.envs import load_scenario
-from tungara.envs.loading import SCENARIO_FOLDER
-from tungara.envs.saving import toml_value
+from tungara.envs.config.loading import SCENARIO_FOLDER
+from tungara.envs.config.saving import toml_value
 from tungara.sims import evolve, run, sweep
 from tungara.sims.cli import make_app
 from tungara.sims.cli.sweeping import parse_vary
 from tungara.sims.measures import measure_chorus
-from tungara.sims.recorder import Recorder
+from tungara.sims.runs.recorder import Recorder
 from tungara.sims.statistics import mean_interval, where
 from tungara.sims.sweeps import cells
 from tungara.sims.sweeps.grid import make_grid

@@ -7,12 +7,12 @@ import numpy as np
 import pygame
 import pytest
 
-from tungara.agents.brain import Brain
+from tungara.agents.nets.brain import Brain
 from tungara.core.errors import InputError
 from tungara.envs import World, load_scenario
-from tungara.envs.loading import SCENARIO_FOLDER
+from tungara.envs.config.loading import SCENARIO_FOLDER
+from tungara.envs.config.saving import save_scenario
 from tungara.envs.rl import scripted
-from tungara.envs.saving import save_scenario
 from tungara.sims import run, watch
 from tungara.sims.viewer.brain_panel import remembered
 from tungara.sims.viewer.inspector import firing
@@ -143,15 +143,15 @@ def test_the_panels_show_what_the_animal_holds(sit):
     with sit("critters", {"animals.critters.positions_m": [[6, 6], [0.3, 6]]}) as seat:
         seat.world.animals["body"][["heading", "cos", "sin"]][0, 1] = np.pi, -1, 0
         seat.wait(0.1)
-        world, cast = seat.world, seat.world.casts["critters"]
-        assert not any(strength for _, strength in firing(world, cast, 0))
-        assert all("edge" in rule for rule, strength in firing(world, cast, 1) if strength)
-        assert any(strength for _, strength in firing(world, cast, 1))
+        world, cohort = seat.world, seat.world.cohorts["critters"]
+        assert not any(strength for _, strength in firing(world, cohort, 0))
+        assert all("edge" in rule for rule, strength in firing(world, cohort, 1) if strength)
+        assert any(strength for _, strength in firing(world, cohort, 1))
         seat.wait(0.5)
         over_db = world.ears_db[0, 1] - 30
         assert over_db.max() > 10
         assert seat.session.probes.ears.of(1)[-1] == pytest.approx(over_db, abs=1.01)
-        values, taps = remembered(world, cast, 1)
+        values, taps = remembered(world, cohort, 1)
         assert taps == [0, 2]
         assert values[0, :16] == pytest.approx(over_db.mean(axis=0) / 30, abs=1e-4)
 
@@ -161,7 +161,9 @@ def test_every_group_of_every_scenario_has_a_panel(path, sit):
     with sit(path.stem, {"run.worlds": 1}) as seat:
         seat.wait(0.2)
         pictures = set()
-        shown = [None, *(cast.first for cast in seat.world.casts.values() if cast.count)][:5]
+        shown = [None, *(cohort.first for cohort in seat.world.cohorts.values() if cohort.count)][
+            :5
+        ]
         for number in shown:
             seat.session.select(number)
             seat.window.frame(0)
@@ -254,11 +256,11 @@ def test_filming_removes_the_drafts_of_killed_filmings_alone(tmp_path):
 
 def test_an_evolution_shows_its_champion(tmp_path):
     scenario = load_scenario("forage")
-    net = World(scenario).casts["critters"].architecture
+    net = World(scenario).cohorts["critters"].architecture
     champion = Brain(net, net.random_genes(np.random.default_rng(0), 1)[0], 20.0)
     champion.save(tmp_path / "champion.npz")
     save_scenario(scenario, tmp_path)
-    shown = prepare(tmp_path, {}, None, None).world(live=True).casts["critters"].brain
+    shown = prepare(tmp_path, {}, None, None).world(live=True).cohorts["critters"].brain
     assert (shown.genes == champion.genes).all()
 
 

@@ -1,0 +1,1 @@
+"""A bidirectional associative memory."""

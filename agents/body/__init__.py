@@ -1,0 +1,1 @@
+"""What an animal acts with: its voice, its legs and its energy."""

@@ -1,0 +1,1 @@
+"""Functional-link nets: a linear unit on fixed nonlinear terms."""

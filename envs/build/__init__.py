@@ -1,0 +1,1 @@
+"""From a checked scenario to the arrays of a batch of worlds."""

@@ -1,0 +1,95 @@
+"""The arrays of a batch of worlds, with views of them by world and by animal."""
+
+import dataclasses
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...core.random import fresh_seed
+from ...core.threads import thread_count
+from ..config.scenario import Scenario
+from ..engine.state import X, Y
+from .allocate import Needs, build_state, genome_ranges, stretch_ticks
+from .groups import cohorts_of
+from .sound_bank import ear_of
+
+EVERY = slice(None)  # of the worlds
+
+
+class Batch:
+    """What `World` advances."""
+
+    def __init__(self, scenario: Scenario, needs: Needs, threads: int | None) -> None:
+        if any(change.activation_hz for change in scenario.interventions):
+            needs = dataclasses.replace(needs, any_rate=True)
+        self.scenario, self.needs, self.threads = scenario, needs, thread_count(threads)
+        self.seed = fresh_seed() if scenario.run.seed is None else scenario.run.seed
+        self.n_worlds = scenario.run.worlds
+        self.cohorts = cohorts_of(scenario, needs.policy, max(needs.taps_s))
+        self.ear = ear_of(scenario.world)
+        self.replays = any(group.channel == "replayed" for group in scenario.animals.values())
+        self.state, self.sounds = build_state(
+            scenario, self.cohorts, self.n_worlds, needs, self.replays
+        )
+        setup = self.state.setup[0]
+        self.n_animals = int(setup["animals"])
+        self.stretch_ticks = stretch_ticks(self.n_worlds * int(setup["replayed"]))
+        self.genomes = genome_ranges(self.cohorts, self.n_worlds, needs.genomes)
+
+    @property
+    def tick(self) -> int:
+        return int(self.state.worlds["tick"][0])
+
+    @property
+    def sources(self) -> np.ndarray:
+        """A (worlds, animals then speakers) view of the records of `agents.animal.ANIMAL`."""
+        setup = self.state.setup[0]
+        slots = self.state.animals.reshape(self.n_worlds, setup["sources"])
+        return slots[:, : setup["replayed"]]
+
+    @property
+    def animals(self) -> np.ndarray:
+        return self.sources[:, : self.n_animals]
+
+    @property
+    def tallies(self) -> np.ndarray:
+        """A (worlds, animals) view, with a field for each tally."""
+        return self.animals["tallies"]
+
+    @property
+    def positions_m(self) -> np.ndarray:
+        """A (worlds, animals then speakers, x or y) view. To change them, call `place`."""
+        return self.state.places[:, X : Y + 1, : self.sources.shape[1]].transpose(0, 2, 1)
+
+    @property
+    def ears_db(self) -> np.ndarray:
+        """(worlds, animals, left or right, bands): the last reading in dB SPL, or the threshold."""
+        ears, animals, bands = self.state.ears, self.animals, self.ear.bands
+        levels = ears.levels.reshape(self.n_worlds, -1, *ears.levels.shape[1:])
+        tuning_db = ears.tuning_db[animals["group"], :bands]
+        threshold_db = tuning_db + animals["traits"]["threshold_db"][..., None]
+        return levels[:, : self.n_animals, :, :bands] + threshold_db[:, :, None]
+
+    @property
+    def scores(self) -> np.ndarray:
+        """(worlds, animals): each one's tallies, weighted by the task's reward."""
+        task, tallies = self.scenario.task, self.tallies
+        scores = np.zeros(tallies.shape)
+        for name, weight in task.reward.items():
+            scores += weight * tallies[name]
+        if task.sharing and (team := scores[:, self.in_task]).size:
+            scores += task.sharing * (team.mean(axis=1, keepdims=True) - scores)
+        return scores / (max(self.tick, 1) / self.ear.tick_hz if task.per_second else 1)
+
+    @property
+    def in_task(self) -> np.ndarray:
+        """(animals,): whose score counts."""
+        counted = np.zeros(self.n_animals, bool)
+        for name in self.scenario.task_groups:
+            counted[self.cohorts[name].numbers] = True
+        return counted
+
+    def place(self, number: int, position_m: ArrayLike, worlds: slice = EVERY) -> None:
+        """Put an animal or a speaker somewhere: one [x, y], or one for each world."""
+        self.positions_m[worlds, number] = np.clip(position_m, 0, self.scenario.world.size_m)
+        self.state.worlds["disturbed"][worlds] = True

@@ -1,0 +1,197 @@
+"""Who is in a world: each group's numbers, traits and brain, worked out from the scenario."""
+
+import zlib
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...agents.animal import TRAITS
+from ...agents.fuzzy import FuzzyController
+from ...agents.genome import reflexes_of
+from ...agents.nets.brain import Architecture, Brain, load_brains
+from ...agents.nets.recogniser import Recogniser
+from ...agents.nets.sparse_program import Program, program_of
+from ...agents.perception.senses import ACTIONS, SENSES
+from ...agents.reflexes import read_reflex
+from ...agents.species import Species
+from ...agents.species.life_history import LifeSettings
+from ...agents.traits import SPREAD, traits_of
+from ...core.errors import InputError, suggest
+from ..config.placement import Placement
+from ..config.scenario import Scenario
+from ..config.schema import Group, Speaker, WorldSettings
+
+TRAIT_NAMES = list(TRAITS.fields or ())
+OTHERS = "_others"  # ends the name of the rest of a group, once a policy has taken one of it
+
+
+def name_key(name: str) -> int:
+    return zlib.crc32(name.encode())
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """One group of animals, or one speaker."""
+
+    name: str
+    settings: Group | Speaker
+    first: int
+    count: int
+    world: WorldSettings
+    policy_memory_s: float | None = None  # if a policy decides for it: the age of its oldest tap
+
+    @property
+    def numbers(self) -> slice:
+        return slice(self.first, self.first + self.count)
+
+    @property
+    def key(self) -> str:
+        return f"{'animals' if isinstance(self.settings, Group) else 'speakers'}.{self.name}"
+
+    @cached_property
+    def spreads(self) -> np.ndarray:
+        """(individuals, traits) of SPREAD."""
+        settings = self.settings
+        if isinstance(settings, Group):
+            placement: Placement = settings
+        else:
+            placement = Placement(positions_m=settings.position_m and (settings.position_m,))
+        spreads = np.zeros((self.count, len(TRAIT_NAMES)), SPREAD)
+        for name, trait, limits in (*traits_of(Species()), *traits_of(settings)):
+            spreads[:, TRAIT_NAMES.index(name)] = limits.spreads(trait, self.count)
+        across = TRAIT_NAMES.index("x_m")
+        place = spreads[:, across : across + 2]
+        place["low"], place["high"] = placement.bounds(self.world.size_m)
+        rates = spreads[:, TRAIT_NAMES.index("activation_hz")]
+        for end in "low", "high":
+            rates[end] = np.minimum(rates[end], self.world.tick_hz)
+        spreads["key"] = [name_key(name) for name in TRAIT_NAMES]
+        return spreads
+
+    def extremes(self, trait: str) -> np.ndarray:
+        """(individuals, lowest or highest): what each one's trait can be."""
+        spread = self.spreads[:, TRAIT_NAMES.index(trait)]
+        low, high = spread["low"], spread["high"]
+        if ends := self.heritable.get(trait):
+            low, high = np.minimum(low, ends[0]), np.maximum(high, ends[1])
+        return np.stack([low, high], axis=1)
+
+    @property
+    def life(self) -> LifeSettings | None:
+        return self.settings.life if isinstance(self.settings, Group) and self.count else None
+
+    @property
+    def heritable(self) -> dict[str, tuple[float, float]]:
+        """The range of each trait that its young inherit. A policy's rate stays as it is."""
+        fixed = () if self.policy_memory_s is None else ("activation_hz",)
+        ranges = self.life.traits if self.life else {}
+        return {name: ends for name, ends in ranges.items() if name not in fixed}
+
+    @property
+    def speed_ups(self) -> tuple[float, float]:
+        """The temperature's factors on call rate and on pulse rate."""
+        if isinstance(self.settings, Group) and self.settings.q10:
+            return self.settings.q10.speed_ups(self.world.temperature_c)
+        return 1.0, 1.0
+
+    @cached_property
+    def recogniser(self) -> Recogniser | None:
+        named = self.settings.recogniser if isinstance(self.settings, Group) else None
+        return Recogniser.load(named.file) if named else None
+
+    @cached_property
+    def program(self) -> Program | None:
+        """Its recogniser, as the tick steps it."""
+        return program_of(self.recogniser.chooser_brain()) if self.recogniser else None
+
+    @cached_property
+    def brain(self) -> Brain | None:
+        """The brain that its file holds, over the inputs that the world offers."""
+        if not isinstance(self.settings, Group) or not self.settings.brain.file:
+            return None
+        file = self.settings.brain.file
+        named = any(brain.extras.get("group") == self.name for brain in load_brains(file))
+        brain = Brain.load(file, self.name if named else self.name.removesuffix(OTHERS))
+        bands = band_names(self.world.bands)
+        inputs = brain.architecture.inputs
+        for kind, names, known in (
+            ("input", inputs, [*SENSES, *bands]),
+            ("output", brain.architecture.outputs, list(ACTIONS)),
+        ):
+            for name in names:
+                if name not in known:
+                    raise InputError(
+                        f"{self.key}.brain.file: {file} has the {kind} '{name}', which no animal "
+                        f"here has; {suggest(name, known)}"
+                    )
+        senses = [name for name in inputs if name in SENSES]
+        return brain.with_inputs([*(bands if len(senses) < len(inputs) else ()), *senses])
+
+    @cached_property
+    def reflexes(self) -> list[FuzzyController]:
+        names = self.settings.reflexes if isinstance(self.settings, Group) else ()
+        try:
+            reflexes = [read_reflex(name) for name in names]
+            return reflexes_of(self.brain, reflexes) if self.brain else reflexes
+        except InputError as error:
+            raise InputError(f"{self.key}.reflexes: {error}") from None
+
+    @cached_property
+    def architecture(self) -> Architecture | None:
+        """What the tick steps. A policy has only a delay line of its inputs."""
+        if self.policy_memory_s is None:
+            return self._net
+        if not self._net:
+            raise InputError(f'{self.key}: a policy replaces a net; set behaviour = "net"')
+        return Architecture.delay_line(self._net.inputs, self.policy_memory_s)
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self._net.inputs if self._net else ()
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return self._net.outputs if self._net else ()
+
+    @property
+    def is_untrained(self) -> bool:
+        """Whether each individual has random weights of its own."""
+        return bool(self._net) and not self.brain and self.policy_memory_s is None
+
+    @cached_property
+    def _net(self) -> Architecture | None:
+        if not isinstance(self.settings, Group) or self.settings.behaviour != "net":
+            return None
+        if self.brain:
+            return self.brain.architecture
+        net = self.settings.brain
+        bands = band_names(self.world.bands) if net.hears_bands else []
+        heard = bands if net.hears_sides else bands[: self.world.bands]
+        try:
+            architecture = net.architecture([*heard, *net.senses], net.actions)
+            return architecture.with_inputs([*bands, *net.senses])
+        except InputError as error:
+            raise InputError(f"{self.key}.{error}") from None
+
+
+def band_names(bands: int) -> list[str]:
+    return [f"{kind}_{band + 1}" for kind in ("level", "side") for band in range(bands)]
+
+
+def cohorts_of(
+    scenario: Scenario, policy: Collection[str] = (), memory_s: float = 0.0
+) -> dict[str, Cohort]:
+    """Groups in the file's order, then speakers."""
+    for name in set(policy) - set(scenario.animals):
+        raise InputError(f"there is no animals.{name}; {suggest(name, scenario.animals)}")
+    cohorts: dict[str, Cohort] = {}
+    first = 0
+    sources: dict[str, Group | Speaker] = {**scenario.animals, **scenario.speakers}
+    for name, settings in sources.items():
+        count = settings.count if isinstance(settings, Group) else 1
+        remembered_s = memory_s if name in policy else None
+        cohorts[name] = Cohort(name, settings, first, count, scenario.world, remembered_s)
+        first += count
+    return cohorts

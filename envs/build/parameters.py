@@ -1,0 +1,189 @@
+"""A scenario as the tables that the tick reads."""
+
+import math
+from collections.abc import Collection
+
+import numpy as np
+
+from ...agents.perception.ears import CARRIER, LISTEN, ORNAMENT, UNHEARD_DB
+from ...agents.perception.senses import ACTIONS, SENSES
+from ...audio.ear import Ear
+from ...audio.propagation import Medium
+from ...core.errors import InputError
+from ...core.lanes import WIDTH, aligned, aligned_zeros, padded
+from ..config.scenario import Scenario
+from ..config.schema import Group, Speaker, WorldSettings
+from ..engine.state import CONTROLS, GAITS, GROUP, SETUP, Mind
+from .groups import Cohort, name_key
+
+_LOSS_STEP_DB = 0.1  # about, between the distances at which air and ground loss is tabulated
+
+
+def medium_of(world: WorldSettings) -> Medium:
+    return Medium(world.temperature_c, world.humidity_percent, world.ground)
+
+
+def setup_table(scenario: Scenario, ear: Ear, replays: bool) -> np.ndarray:
+    world, task = scenario.world, scenario.task
+    groups = scenario.animals.values()
+    animals = sum(group.count for group in groups)
+    real = animals + len(scenario.speakers)
+    motor_ticks = max(1, round(world.tick_hz / world.motor_hz))
+    values = {
+        "animals": animals,
+        "replayed": real,
+        "sources": real * (2 if replays else 1),
+        "recognisers": sum(group.count for group in groups if group.recogniser),
+        "bands": world.bands,
+        "motor_ticks": motor_ticks,
+        "tick_s": 1 / world.tick_hz,
+        "motor_s": motor_ticks / world.tick_hz,
+        "width_m": world.size_m[0],
+        "height_m": world.size_m[1],
+        "bank_m": world.bank_m if world.ground == "water" else math.inf,
+        "food_m": scenario.food.radius_m,
+        "octaves_per_band": np.ptp(np.log2(ear.centres_hz)) / max(world.bands - 1, 1),
+        "ticks_per_m": world.tick_hz / medium_of(world).speed_m_per_s,
+        "rows_per_root_m": (_loss_rows(world) - 1) / math.sqrt(world.diagonal_m),
+        "moves": any(group.body.gait != "still" or group.again for group in groups),
+        "cues": len(task.cues),
+        "yes_or_no": bool(task.yes_to),
+        "pools_max": task.pool == "max",
+    }
+    setup = np.zeros(1, SETUP)
+    for name, value in values.items():
+        setup[name] = value
+    if task.cues:
+        setup["cue_shares"][0, : len(task.cues)] = np.cumsum(task.cues) / sum(task.cues)
+        setup["yes_to"][0, list(task.yes_to)] = True
+        setup["ask_tick"] = ask_tick = round(task.answer_s[0] * world.tick_hz)
+        setup["judge_tick"] = np.clip(
+            round(task.answer_s[1] * world.tick_hz), ask_tick + 1, scenario.ticks
+        )
+    return setup
+
+
+def group_table(
+    scenario: Scenario, cohorts: dict[str, Cohort], policy: Collection[str], real: int, sources: int
+) -> np.ndarray:
+    """One row for each cohort, and a last one for the stand-ins. Repertoires are left blank."""
+    groups = np.zeros(len(cohorts) + 1, GROUP)
+    groups["period_factor"] = 1
+    groups[-1]["first"], groups[-1]["stop"], groups[-1]["mind"] = real, sources, Mind.REPLAY
+    nets = [name for name, cohort in cohorts.items() if cohort.architecture]
+    programs = rows = 0
+    for row, (name, cohort) in zip(groups, cohorts.items(), strict=False):
+        settings = cohort.settings
+        row["first"], row["stop"] = cohort.numbers.start, cohort.numbers.stop
+        row["name_key"] = name_key(name)
+        if isinstance(settings, Speaker):
+            row["mind"], row["cue"] = Mind.SPEAKER, (settings.cue or 0) if settings.present else -1
+            row["plays"] = 2**62 if settings.plays is None else settings.plays
+            continue
+        row["mind"] = Mind.POLICY if name in policy else Mind[settings.behaviour.upper()]
+        row["vacant"] = max(settings.count - settings.founders, 0)
+        row["gait"] = GAITS.index(settings.body.gait)
+        row["control"] = CONTROLS.index(settings.control)
+        row["defends"] = settings.territory.defends
+        row["shuffles"] = settings.territory.shuffled
+        note_senses(row, [name for reflex in cohort.reflexes for name in reflex.inputs])
+        row["predator"], row["again"] = settings.predator, settings.again
+        row["seeks"] = bool(scenario.reached_by(name))
+        row["windowed"] = settings.windowed
+        row["spacing_m"] = settings.spacing_m or 0
+        row["period_factor"] = 1 / cohort.speed_ups[0]
+        if settings.call:
+            fewest = settings.call.variants()[0][0]
+            row["call_s"] = settings.call.duration_s(fewest) / cohort.speed_ups[1]
+        row["sums_bands"] |= settings.behaviour != "net"
+        if cohort.architecture:
+            row["architecture"] = nets.index(name)
+            _wire(row, cohort.inputs, cohort.outputs)
+        if cohort.recogniser and cohort.program and settings.recogniser:
+            label = cohort.recogniser.number(settings.recogniser.label)
+            outputs = len(cohort.recogniser.labels) + 1
+            row["recogniser"] = len(cohort.program.steps), programs, rows, label, outputs
+            programs, rows = programs + 1, rows + cohort.count
+        row["hears"] = not settings.deaf
+    return groups
+
+
+def _wire(row: np.void, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> None:
+    senses = [name for name in inputs if name in SENSES]
+    row["hears_bands"] = len(senses) < len(inputs)
+    row["n_senses"], row["n_actions"] = len(senses), len(outputs)
+    row["senses"][: len(senses)] = [list(SENSES).index(name) for name in senses]
+    row["actions"][: len(outputs)] = [list(ACTIONS).index(name) for name in outputs]
+    row["answers"] = any(name.startswith(("answer", "pick")) for name in outputs)
+    note_senses(row, senses)
+
+
+def note_senses(row: np.void, senses: Collection[str]) -> None:
+    """Switch on the work that these senses need."""
+    row["sums_bands"] |= any(name in ("loudness", "side") for name in senses)
+    row["looks"] |= any(name.startswith(("edge", "threat")) for name in senses)
+
+
+def target_table(scenario: Scenario, cohorts: dict[str, Cohort], sources: int) -> np.ndarray:
+    targets = np.zeros((len(cohorts) + 1, sources), np.int8)
+    for row, (name, group) in zip(targets, scenario.animals.items(), strict=False):
+        for other in scenario.reached_by(name):
+            row[cohorts[other].numbers] = 2 if group.wants is None or other in group.wants else 1
+    return targets
+
+
+def audible_table(scenario: Scenario, groups: int, real: int, sources: int) -> np.ndarray:
+    audible = aligned_zeros((groups, padded(sources)))
+    for row, group in zip(audible, scenario.animals.values(), strict=False):
+        row[:real], row[real:sources] = group.channel == "intact", group.channel == "replayed"
+    return audible
+
+
+def ear_tables(scenario: Scenario, ear: Ear, groups: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's tuning, and the bands in each of its ranges."""
+    tuning_db = aligned_zeros((groups, padded(ear.bands)))
+    tuning_db[:] = UNHEARD_DB
+    ranges = aligned_zeros((groups, 3, padded(ear.bands)))
+    for index, (name, group) in enumerate(scenario.animals.items()):
+        tuning_db[index, : ear.bands] = group.ears.tuning_db(ear.centres_hz)
+        for row, key, (low_hz, high_hz) in _ranges(group):
+            inside = share_within(ear, low_hz, high_hz)
+            if not inside.any():
+                raise InputError(
+                    f"animals.{name}.{key}: {low_hz:g} to {high_hz:g} Hz is outside the bands; "
+                    "change it, or world.low_hz and world.high_hz"
+                )
+            ranges[index, row, : ear.bands] = inside
+    return tuning_db, ranges
+
+
+def share_within(ear: Ear, low_hz: float, high_hz: float) -> np.ndarray:
+    """How much of each band lies in a range, so that a band count changes little."""
+    centres = np.log(ear.centres_hz)
+    width = centres[1] - centres[0] if ear.bands > 1 else math.log(ear.high_hz / ear.low_hz)
+    low, high = (np.clip((math.log(hz) - centres) / width, -0.5, 0.5) for hz in (low_hz, high_hz))
+    return high - low
+
+
+def _ranges(group: Group) -> list[tuple[int, str, tuple[float, float]]]:
+    ranges = [(LISTEN, "ears.listen_hz", group.ears.listen_hz)]
+    if group.behaviour == "chooser":
+        ranges.append((CARRIER, "chooser.carrier_hz", group.chooser.carrier_hz))
+        ranges.append((ORNAMENT, "chooser.ornament_hz", group.chooser.ornament_hz))
+    else:
+        ranges.append((CARRIER, "ears.listen_hz", group.ears.listen_hz))
+    return ranges
+
+
+def _loss_rows(world: WorldSettings) -> int:
+    most_db = medium_of(world).loss_db(world.diagonal_m, world.high_hz).item()
+    return 2 + math.ceil(2 * min(most_db, 200) / _LOSS_STEP_DB)
+
+
+def loss_table(world: WorldSettings, ear: Ear) -> np.ndarray:
+    """`Air.kept`. Its distances are closer together nearby, where the ground's loss is steep."""
+    distances_m = np.linspace(0, math.sqrt(world.diagonal_m), _loss_rows(world)) ** 2
+    loss_db = medium_of(world).loss_db(distances_m, ear.centres_hz)
+    kept = aligned(10.0 ** (-np.minimum(loss_db, 200) / 10))
+    by_vector = kept.reshape(len(kept), -1, WIDTH).swapaxes(0, 1)
+    return aligned(by_vector.reshape(len(by_vector), -1))

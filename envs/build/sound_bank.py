@@ -1,0 +1,152 @@
+"""Everything that can sound in a scenario, passed once through the ear."""
+
+import functools
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from ...agents.body.voice import (
+    HASTE,
+    HIGHEST_TONE_HZ,
+    LOWEST_TONE_HZ,
+    REPERTOIRE,
+    SOUND,
+    STEPS_PER_OCTAVE,
+    Bank,
+    tone_hz,
+)
+from ...audio.calls import Call
+from ...audio.ear import Ear
+from ...audio.frames import SILENT, TONE
+from ...audio.sounds import LoopedRecording, Noise, PinkNoise, Recording, Sound, Utterance
+from ...audio.weighting import WeightedNoise
+from ...core.errors import InputError
+from ...core.lanes import aligned, aligned_zeros, padded
+from ..config.schema import Speaker, WorldSettings
+from .groups import Cohort
+
+_OFF_CENTRE = 0.85  # a tone's delay through the ear, as a share of that at a band's centre
+_REMEMBERED_VALUES = 16_000  # the bands of a longer call are not kept for the next world
+MAX_SOUND_S = 20_000  # of all calls at all pitches: about a minute's work
+
+
+def ear_of(world: WorldSettings) -> Ear:
+    return Ear(world.bands, world.low_hz, world.high_hz, world.tick_hz)
+
+
+def noise_of(world: WorldSettings) -> Noise:
+    file = world.noise_file
+    noise = LoopedRecording(file) if file else PinkNoise(world.low_hz, world.high_hz)
+    if world.noise_weighting == "Z":
+        return noise
+    return WeightedNoise(noise, world.noise_weighting, world.tick_hz)
+
+
+def repertoires(cohorts: Iterable[Cohort]) -> tuple[list[Sound], list[np.ndarray]]:
+    """All the sounds, and each cohort's REPERTOIRE among them."""
+    sounds: list[Sound] = []
+    rows = []
+    for cohort in cohorts:
+        row = np.zeros((), REPERTOIRE)
+        own = _sounds(cohort, row) if cohort.count else []
+        free = "call" in cohort.outputs
+        row["first_sound"] = len(sounds) if own else TONE if free else SILENT
+        if own and isinstance(cohort.settings, Speaker):
+            _check_period(cohort, max(sound.duration_s for sound in own))
+        sounds += own
+        rows.append(row)
+        if (total_s := sum(sound.duration_s for sound in sounds)) > MAX_SOUND_S:
+            raise InputError(
+                f"{cohort.key}: its calls at every pitch total {total_s:,.0f} s, over the limit of "
+                f"{MAX_SOUND_S:,}; narrow the spread of size and pitch"
+            )
+    return sounds, rows
+
+
+def _sounds(cohort: Cohort, row: np.ndarray) -> list[Sound]:
+    settings = cohort.settings
+    reverse = isinstance(settings, Speaker) and settings.reverse
+    row["steps"] = row["variants"] = 1
+    if isinstance(settings, Speaker) and settings.file:
+        return [Recording(settings.file, reverse)]
+    if not settings.call:
+        return []
+    scaling = cohort.extremes("size")[:, :, None] ** cohort.extremes("size_exponent")[:, None, :]
+    pitches = cohort.extremes("pitch") * np.c_[scaling.min((1, 2)), scaling.max((1, 2))]
+    low, high = (round(STEPS_PER_OCTAVE * math.log2(p)) for p in (pitches.min(), pitches.max()))
+    repeats, shares = zip(*settings.call.variants(), strict=True)
+    row["lowest_step"], row["steps"], row["variants"] = low, high - low + 1, len(repeats)
+    row["shares"][: len(shares)] = np.cumsum(shares)
+    return [
+        Utterance(
+            settings.call, count, 2 ** (step / STEPS_PER_OCTAVE), cohort.speed_ups[1], reverse
+        )
+        for step in range(low, high + 1)
+        for count in repeats
+    ]
+
+
+def _check_period(cohort: Cohort, duration_s: float) -> None:
+    duration_s /= cohort.extremes("tempo").min()
+    periods_s = cohort.extremes("period_s")
+    once = isinstance(cohort.settings, Speaker) and cohort.settings.plays == 1
+    if not once and periods_s.max() > 0 and periods_s.min() < duration_s - 1 / cohort.world.tick_hz:
+        raise InputError(
+            f"{cohort.key}.period_s: {periods_s.min():g} s is shorter than its sound, which lasts "
+            f"{duration_s:.3g} s; lengthen it, or give 0 to play the sound back to back"
+        )
+
+
+def bank_bytes(sounds: list[Sound], ear: Ear) -> int:
+    """With the room to make it."""
+    seconds = sum(sound.duration_s + ear.ringing_s for sound in sounds)
+    return round(2 * 4 * seconds * ear.tick_hz * padded(ear.bands))
+
+
+def _trimmed(bands: np.ndarray, sounding_ticks: float) -> np.ndarray:
+    """Without the end of the ear's ringing, once that is 70 dB down: silence is cheaper."""
+    power = bands.sum(axis=1)
+    last = np.flatnonzero(power >= 1e-7 * power.max())[-1]
+    return bands[: max(last, math.ceil(sounding_ticks)) + 1]
+
+
+def _bands(sound: Sound, ear: Ear) -> np.ndarray:
+    """Filtering calls is most of the work of making a small world, and a sweep makes many alike."""
+    values = (sound.duration_s + ear.ringing_s) * ear.tick_hz * ear.bands
+    if not isinstance(sound, Utterance) or values > _REMEMBERED_VALUES:
+        return sound.bands(ear)
+    voice = sound.repeats, sound.pitch, sound.tempo, sound.reverse
+    return _remembered_bands(sound.call.model_dump_json(), voice, ear)
+
+
+@functools.lru_cache(1024)
+def _remembered_bands(call: str, voice: tuple[int, float, float, bool], ear: Ear) -> np.ndarray:
+    return Utterance(Call.model_validate_json(call), *voice).bands(ear)
+
+
+def make_bank(sounds: list[Sound], ear: Ear) -> Bank:
+    heard = [_trimmed(_bands(sound, ear), sound.duration_s * ear.tick_hz) for sound in sounds]
+    table = np.zeros(len(sounds), SOUND)
+    table["ticks"] = [len(bands) for bands in heard]
+    table["row"] = np.cumsum(table["ticks"] + 1) - table["ticks"] - 1
+    table["duration_s"] = [sound.duration_s for sound in sounds]
+    table["repeats"] = [sound.repeats if isinstance(sound, Utterance) else -1 for sound in sounds]
+    rows = aligned_zeros((int((table["ticks"] + 1).sum()), padded(ear.bands)))
+    for row, bands in zip(table["row"], heard, strict=True):
+        rows[row : row + len(bands), : ear.bands] = bands
+    steps = np.arange(math.ceil(STEPS_PER_OCTAVE * math.log2(HIGHEST_TONE_HZ / LOWEST_TONE_HZ)) + 2)
+    pitches_hz = tone_hz(steps)
+    delays_s = np.interp(np.log(pitches_hz), np.log(ear.centres_hz), ear.delay_s)
+    late_ticks = _OFF_CENTRE * delays_s * ear.tick_hz + 0.5  # the mixer glides through each tick
+    haste = np.zeros(len(steps), HASTE)
+    haste["pressure"], haste["pitch"] = 1 / (1 + late_ticks / 2), 1 / (1 + late_ticks)
+    return Bank(table, rows, aligned(ear.tone_response(pitches_hz)), haste)
+
+
+def joined_banks(first: Bank, second: Bank) -> Bank:
+    """The sounds of `first`, then those of `second`."""
+    later = second.sounds.copy()
+    later["row"] += len(first.bands)
+    bands = aligned(np.concatenate([first.bands, second.bands]))
+    return first._replace(sounds=np.concatenate([first.sounds, later]), bands=bands)

@@ -1,0 +1,1 @@
+"""Notes on settings that are valid, but will not do what was meant."""

@@ -1,0 +1,85 @@
+"""What makes a task mean less than it seems to: a reward that nobody can earn, or a leaked cue."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+import numpy as np
+
+from ...audio.levels import to_db
+from ..world import World
+
+_LEAK_DB = 2.0
+
+
+def task_notes(world: World) -> Iterator[str]:
+    task = world.scenario.task
+    paid = world.scenario.task_groups if task.sharing else world.needs.policy
+    yield from vain_tallies(world, "task.reward", weighted(task.reward), paid)
+    yield from _level_leaks(world)
+
+
+def weighted(reward: dict[str, float] | None) -> list[str]:
+    return [tally for tally, weight in (reward or {}).items() if weight]
+
+
+def vain_tallies(
+    world: World, label: str, tallies: Iterable[str], groups: Collection[str] = ()
+) -> Iterator[str]:
+    """A note for each tally that stays 0 in all these groups. By default they are the task's."""
+    scenario = world.scenario
+    names = [name for name in groups or scenario.task_groups if scenario.animals[name].count]
+    never = [dict(never_tallied(world, name)) for name in names]
+    for tally in tallies:
+        if never and all(tally in each for each in never):
+            yield f"{label}: {tally} is always 0 for animals.{names[0]}, since {never[0][tally]}"
+
+
+def never_tallied(world: World, name: str) -> Iterator[tuple[str, str]]:
+    """Each tally that can't rise in a group, and why."""
+    scenario, outputs = world.scenario, world.cohorts[name].outputs
+    group, animals = scenario.animals[name], scenario.animals
+    reached = [other for other in scenario.reached_by(name) if world.cohorts[other].count]
+    seekers = [g for other, g in animals.items() if g.count and name in scenario.reached_by(other)]
+    steered = any(change.steer for change in scenario.interventions)
+    mute = group.behaviour == "chooser" or (group.behaviour == "net" and "call" not in outputs)
+    answers = any(output.startswith(("answer", "pick")) for output in outputs)
+    wanted = [other for other in reached if group.wants is None or other in group.wants]
+    rules = [
+        (mute and not steered, "calling_s voice_s calls voice_on_food_s", "they have no voice"),
+        (not scenario.food.patches, "food_s voice_on_food_s", "food.patches is 0"),
+        (group.control == "ideal", "tracking_error", 'motor.control is "ideal"'),
+        (group.body.gait == "still", "distance_m effort_s tracking_error", 'body.gait is "still"'),
+        (not wanted, "approach_m right_choices", "they reach nobody that `wants` names"),
+        (not reached, "approach_m choices right_choices catches", "`reaches` names nobody there"),
+        (group.predator, "choices right_choices", "a predator catches those that it reaches"),
+        (not group.predator, "catches", "they are not predators"),
+        (all(other.predator for other in seekers), "chosen", "no chooser reaches them"),
+        (not any(other.predator for other in seekers), "caught", "no predator reaches them"),
+        (not group.life, "ready_s matings offspring", "they have no life table"),
+        (not group.territory.defends, "judged challenges", "territory.defends is false"),
+        (not answers, "right right_s answer_error", "no answer or pick is among their actions"),
+        (not scenario.task.cues, "right right_s answer_error", "the task has no cues"),
+    ]
+    for applies, tallies, why in rules:
+        yield from ((tally, why) for tally in tallies.split() if applies)
+
+
+def _level_leaks(world: World) -> Iterator[str]:
+    """Among cued trills that differ only in rate. A level is stated while sounding."""
+    bank, alike = world.state.bank, dict[str, dict[str, float]]()
+    for name, voice in zip(world.cohorts, world.state.groups["repertoire"], strict=False):
+        speaker = world.scenario.speakers.get(name)
+        notes = list(speaker.call.notes.values()) if speaker and speaker.call else []
+        if speaker and speaker.cue and len(notes) == 1 and notes[0].pulse_hz:
+            sound = bank.sounds[voice["first_sound"]]
+            energy = np.sum(bank.bands[sound["row"] :][: sound["ticks"]])
+            same = repr((speaker.level_db, notes[0].model_dump(exclude={"pulse_hz", "level_db"})))
+            alike.setdefault(same, {})[name] = to_db(energy / sound["duration_s"])
+    for levels_db in alike.values():
+        quietest = min(levels_db, key=levels_db.__getitem__)
+        for name, level_db in levels_db.items():
+            if (more_db := level_db - levels_db[quietest]) > _LEAK_DB:
+                yield (
+                    f"speakers.{name} is {more_db:.1f} dB louder on average than "
+                    f"speakers.{quietest}, which gives its cue away: gaps of 10 ms or less count "
+                    "as sounding; lower its note's level_db by that much"
+                )

@@ -1,0 +1,307 @@
+"""From a name or a file, and any changes to it, to a checked `Scenario`."""
+
+import copy
+import itertools
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ...agents.genome import traits_in
+from ...agents.nets.brain import Brain, load_brains, shipped_brains
+from ...agents.nets.recogniser import Recogniser
+from ...agents.species import SPECIES_FOLDER, Sounding, Species
+from ...agents.traits import Distribution, trait_keys
+from ...core.errors import InputError, suggest
+from ...core.files import built_in, find
+from ...core.settings import PATH_MEND, read_toml, validate
+from .brain_files import check_fit, check_recogniser, refuse_recogniser
+from .hints import full_key, misplaced_key, wrong_kind_of_file
+from .notes import scenario_notes
+from .scenario import Scenario
+from .unused import no_effect, why_idle
+
+SCENARIO_FOLDER = Path(__file__).parents[1] / "scenarios"
+NONE = "none"  # as a change, it unsets a setting, as None does
+Table = dict[str, Any]
+
+# A change to one of these keys removes the scenario's own settings that would contradict it.
+_DISPLACES = {
+    "positions_m": ("count", "layout", "spacing_m", "centre_m", "area_m"),
+    "layout": ("positions_m", "area_m"),
+    "file": ("species", "call"),
+    "species": ("file",),
+    "taps": ("taps_s",),
+    "taps_s": ("taps",),
+}
+# A change may add a named table only by giving one of these, so that a misspelling can't.
+_DEFINED_BY = {
+    "animals": ("species",),
+    "speakers": ("file", "species"),
+    "microphones": ("position_m",),
+}
+_PLAYED_BY_SPEAKERS = ("call", "level_db", "period_s")
+
+
+def file_settings(table: Table) -> Iterator[tuple[Any, Any]]:
+    """Each setting that names one of the user's files, as the table that holds it and its key."""
+    places: list[tuple[Any, Any, Any]] = [(table.get("world"), "noise_file", None)]
+    species = built_in(SPECIES_FOLDER)
+    for speaker in _named(table, "speakers").values():
+        places += [(speaker, "file", None), (speaker, "species", species)]
+    for group in _named(table, "animals").values():
+        places += [(group, "species", species), (group.get("brain"), "file", shipped_brains())]
+        places.append((group.get("recogniser"), "file", ()))
+    named: list[tuple[Any, ...]] = [
+        (h, key, h.get(key), shipped) for h, key, shipped in places if isinstance(h, dict)
+    ]
+    for group in _named(table, "animals").values():
+        if isinstance(reflexes := group.get("reflexes"), list):
+            named += [(reflexes, index, name, ()) for index, name in enumerate(reflexes)]
+    for holder, key, name, shipped in named:
+        if not (name and isinstance(name, str)):
+            continue
+        # No recording is built in. Of the other kinds, a name without a suffix is taken to be.
+        if shipped is None or (name not in shipped and Path(name).suffix):
+            yield holder, key
+
+
+def load_scenario(
+    source: str | Path | Scenario,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    brain: str | Path | None = None,
+) -> Scenario:
+    """A built-in scenario by name, or a TOML file, with `settings` changed by their dotted keys.
+
+    None, or the word "none", unsets an optional setting.
+    `brain` is a brain file: for the groups in which it evolved, or else for those of the task.
+
+    >>> load_scenario("chorus", {"animals.males.count": 4}).animals["males"].count
+    4
+    """
+    table = read_scenario(source)
+    label = "scenario" if isinstance(source, Scenario) else str(source)
+    changes = dict(settings or {})
+    if brain is not None:
+        takers = _takers(_checked(copy.deepcopy(table), changes, label), str(brain), label)
+        changes = {f"animals.{name}.brain.file": str(brain) for name in takers} | changes
+    scenario = _checked(table, changes, label)
+    for name, group in scenario.animals.items():
+        if group.brain.file:
+            check_fit(scenario, name, Brain.load(group.brain.file, name), group.brain.file)
+        if group.recogniser:
+            check_recogniser(scenario, name, group.recogniser.file)
+    # A scenario may keep the shape of a brain that its file replaces, but changing it is in vain.
+    for key in (key for key in changes if ".brain." in key):
+        if (why := why_idle(scenario, key)) and key not in "".join(scenario_notes(scenario)):
+            warnings.warn(no_effect([key], why), stacklevel=2)
+    return scenario
+
+
+def _takers(scenario: Scenario, file: str, label: str) -> list[str]:
+    """The groups that get a brain file. A misfit is named before its traits can cause others."""
+    brains = load_brains(file)
+    refuse_recogniser(brains[0], file)
+    names = [str(brain.extras.get("group")) for brain in brains]
+    if not set(names) <= set(scenario.animals):
+        if len(names) > 1:
+            raise InputError(f"{label}: {file} needs groups named {' and '.join(names)}")
+        is_net = bool(brains[0].architecture.outputs)
+        groups = scenario.animals
+        names = [n for n in scenario.task_groups if (groups[n].behaviour == "net") == is_net]
+        if not names:
+            kind = 'has behaviour = "net"' if is_net else "follows a classic rule"
+            raise InputError(f"{label}: no group of its task {kind}, as {file} needs")
+    for name, brain in zip(names, itertools.cycle(brains)):
+        check_fit(scenario, name, brain, file)
+    return names
+
+
+def read_scenario(source: str | Path | Scenario) -> Table:
+    """The settings that a scenario itself gives, with the paths of files made absolute."""
+    if isinstance(source, Scenario):
+        return source.model_dump(mode="json", exclude_none=True)
+    path = find(source, SCENARIO_FOLDER, "scenario")
+    table = read_toml(path)
+    if fault := wrong_kind_of_file(table, str(source)) or misplaced_key(table):
+        raise InputError(f"{source}: {fault}")
+    return _anchored(table, path.parent)
+
+
+def _checked(table: Table, changes: Table, label: str) -> Scenario:
+    changes = {key: _plain(value) for key, value in changes.items()}
+    # A look's marks have a "none" of their own.
+    changes |= {k: None for k, v in changes.items() if v == NONE and not k.endswith(".marks")}
+    for key in changes:
+        if meant := full_key(key, list(_named(table, "animals"))):
+            raise InputError(f"{label}: unknown key '{key}'; did you mean '{meant}'?")
+        _shed_species(table, key, changes[key])
+    for key in changes:
+        _change(table, key, changes, label)
+    _anchored(table, Path.cwd())
+    for kind in "animals", "speakers":
+        for name, own in _named(table, kind).items():
+            try:
+                table[kind][name] = _over_species(own, kind, name)
+            except InputError as error:
+                raise InputError(f"{label}: {kind}.{name}: {error}") from None
+    for group in _named(table, "animals").values():
+        if (found := _recogniser_of(group)) and isinstance(table.setdefault("world", {}), dict):
+            table["world"] = found[0].world_settings() | table["world"]
+    return validate(Scenario, table, label)
+
+
+def _plain(value: Any) -> Any:
+    """Paths and NumPy values as TOML would give them."""
+    if isinstance(value, Path):
+        return str(value)
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    return value.tolist() if hasattr(value, "tolist") else copy.deepcopy(value)
+
+
+def _named(table: Table, kind: str) -> dict[str, Table]:
+    """The well-formed tables under `kind`. Validation reports the others."""
+    tables = table.get(kind)
+    tables = tables if isinstance(tables, dict) else {}
+    return {name: each for name, each in tables.items() if isinstance(each, dict)}
+
+
+def _anchored(table: Table, folder: Path) -> Table:
+    for holder, key in file_settings(table):
+        if min(holder[key]) < " ":  # TOML took a backslash and a letter for a control character
+            raise InputError(f"{holder[key]!r:.200} can't be a file's name; {PATH_MEND}")
+        holder[key] = str((folder / Path(holder[key]).expanduser()).absolute())
+    return table
+
+
+def _change(table: Table, key: str, changes: Table, label: str) -> None:
+    *path, last = key.split(".")
+    if (
+        len(path) > 1
+        and path[0] in _DEFINED_BY
+        and path[1] not in (known := _named(table, path[0]))
+    ):
+        needed = _DEFINED_BY[path[0]]
+        if not any(f"{path[0]}.{path[1]}.{each}" in changes for each in needed):
+            raise InputError(
+                f"{label}: {key}: there is no {path[0]}.{path[1]}; {suggest(path[1], known)} "
+                f"(to add one, set its {' or '.join(needed)})"
+            )
+    holders = [table]
+    for depth, step in enumerate(path):
+        if not isinstance(holders[-1].setdefault(step, {}), dict):
+            if last not in Distribution.model_fields or depth < len(path) - 1:
+                raise InputError(f"{label}: {key}: {'.'.join(path[: depth + 1])} is not a table")
+            holders[-1][step] = {"mean": holders[-1][step]} if last == "sd" else {}
+        holders.append(holders[-1][step])
+    for other in _DISPLACES.get(last, ()) if changes[key] is not None else ():
+        if ".".join([*path, other]) not in changes:
+            holders[-1].pop(other, None)
+    if path[::2] == ["animals", "brain"] and last == "file":
+        for trait, value in _brought_by(changes[key], path[1]).items():
+            if f"animals.{path[1]}.{trait}" not in changes:
+                holders[-2].update(_merged(holders[-2], _nested(trait, value)))
+    holders[-1][last] = changes[key]
+
+
+def _shed_species(table: Table, key: str, species: Any) -> None:
+    """A saved scenario spells out each species' settings, which would mask those of a new one."""
+    kind, name, last = [*key.split(".", 2), "", ""][:3]
+    own = _named(table, kind).get(name, {})
+    if last != "species" or own.get(last) in (None, species):
+        return
+    brought = _PLAYED_BY_SPEAKERS if kind == "speakers" else Species.model_fields
+    schema = Sounding if kind == "speakers" else Species
+    if all(each in own for each, default in schema() if default is not None):
+        old = Species.model_validate(_read_species(str(own[last])))
+        usual = old.model_dump(mode="json", exclude_none=True, include=set(brought))
+        table[kind][name] = _unlike(own, usual)
+
+
+def _unlike(own: Table, usual: Table) -> Table:
+    """What `_merged` must lay over `usual` to give `own`."""
+    unlike = {key: value for key, value in own.items() if value != usual.get(key)}
+    for key, value in unlike.items():
+        old = usual.get(key)
+        if isinstance(value, dict) and isinstance(old, dict) and not _is_whole_trait(value):
+            unlike[key] = _unlike(value, old)
+    return unlike
+
+
+def _over_species(own: Table, kind: str, group: str) -> Table:
+    """A group's or a speaker's own settings, laid over those of its species and its brain."""
+    name = own.get("species", "critter" if kind == "animals" else None)
+    if not isinstance(name, str):
+        return own
+    species = _read_species(name)
+    if kind == "speakers":
+        return _merged({key: species[key] for key in _PLAYED_BY_SPEAKERS if key in species}, own)
+    merged = _merged(species, own)
+    file = merged["brain"].get("file") if isinstance(merged.get("brain"), dict) else None
+    for trait, value in _brought_by(file, group).items():
+        species = _merged(species, _nested(trait, value))
+    if found := _recogniser_of(merged):
+        brought = found[0].chooser_settings(found[1])
+        # A species file that names the recogniser itself has the last word.
+        species = (
+            _merged(brought, species) if "recogniser" in species else _merged(species, brought)
+        )
+    return _merged(species, own)
+
+
+def _read_species(name: str) -> Table:
+    path = find(name, SPECIES_FOLDER, "species")
+    species = _anchored({"animals": {"": read_toml(path)}}, path.parent)["animals"][""]
+    validate(Species, species, name)
+    return species
+
+
+def _recogniser_of(group: Table) -> tuple[Recogniser, str] | None:
+    """With its label, if both are well formed. Validation reports the others."""
+    match group.get("recogniser"):
+        case {"file": str(file), "label": str(label)}:
+            recogniser = Recogniser.load(file)
+            try:
+                recogniser.number(label)
+            except InputError as error:
+                raise InputError(f"recogniser.label: {file}: {error}") from None
+            return recogniser, label
+    return None
+
+
+def _brought_by(brain_file: Any, group: str) -> Table:
+    """The traits in a brain file, by their dotted keys."""
+    traits = traits_in(Brain.load(brain_file, group)) if isinstance(brain_file, str) else {}
+    return {trait_keys(Species)[name][0]: value for name, value in traits.items()}
+
+
+def _nested(key: str, value: Any) -> Table:
+    first, _, rest = key.partition(".")
+    return {first: _nested(rest, value) if rest else value}
+
+
+def _merged(under: Table, over: Table) -> Table:
+    merged = {
+        key: value
+        for key, value in under.items()
+        if not any(key in _DISPLACES.get(given, ()) for given in over)
+    }
+    for key, value in over.items():
+        old = under.get(key)
+        if value is None and old is not None:  # it would be back once saved and read again
+            raise InputError(
+                f"{key} can't be none, since its species gives it; use a species file without it"
+            )
+        if isinstance(value, dict) and set(value) == {"sd"} and isinstance(old, int | float):
+            old = {"mean": old}
+        if isinstance(old, dict) and isinstance(value, dict) and not _is_whole_trait(value):
+            value = _merged(old, value)
+        merged[key] = value
+    return merged
+
+
+def _is_whole_trait(table: Table) -> bool:
+    keys = set(table)
+    return "each" in keys or keys >= {"mean", "sd"} or keys == {"low", "high"}

@@ -1,0 +1,110 @@
+"""Scenarios as files: in full beside a run, or commented for someone to edit."""
+
+import shutil
+import textwrap
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from pydantic import BaseModel
+
+from ...agents.traits import Distribution
+from ...core.files import write_text
+from ...core.settings import explanations
+from .loading import Table, file_settings, load_scenario, read_scenario
+from .scenario import Scenario
+from .unused import idle_tables, why_idle
+
+SCENARIO = "scenario.toml"  # in an output folder
+_FULL = """\
+# Every setting of one run: `tungara run scenario.toml` repeats it.
+# Each group lists its species' settings too. So to change its species, use `--set`, not this file.
+"""
+_TEMPLATE = """\
+# Run this file with `tungara run FILE`. A line that starts with `#key` shows the value that holds
+# now: remove the # to change it. Most numbers of an animal can also be distributions over
+# individuals: {mean = 84, sd = 2}, {low = 80, high = 88} or {each = [80, 84, 88]}.
+"""
+_MORE = "# `tungara new {source} --full` also shows each animal's ears, call, body and brain.\n"
+_MAIN_TABLES = ("world", "run", "record")
+_EXAMPLES = """
+# To add a loudspeaker or a microphone:
+#[speakers.playback]
+#file = "call.wav"  # beside this file; or species = "tungara-male"
+#position_m = [1, 1]
+#level_db = 84
+#period_s = 2.0
+
+#[microphones.near]
+#position_m = [2, 1]
+"""
+
+
+def save_scenario(scenario: Scenario, folder: Path) -> None:
+    """Write scenario.toml, and copy the files that it names, so that the folder stands alone."""
+    table = read_scenario(scenario)
+    copies: dict[str, str] = {}
+    for holder, key in file_settings(table):
+        source = Path(holder[key])
+        if holder[key] not in copies:
+            clash = any(Path(other).name.lower() == source.name.lower() for other in copies)
+            copies[holder[key]] = f"inputs/{f'{len(copies)}-' * clash}{source.name}"
+            (folder / "inputs").mkdir(exist_ok=True)
+            shutil.copyfile(source, folder / copies[holder[key]])
+        holder[key] = copies[holder[key]]
+    write_text(folder / SCENARIO, _FULL + tomlkit.dumps(table))
+
+
+def template(source: str | Path, full: bool = False) -> str:
+    """A scenario with the settings that bear on it explained.
+
+    Unless `full`, the parts of an animal and of evolution that it leaves alone are left out.
+    """
+    scenario = load_scenario(source)
+    idle = {f"animals.{n}.{table}" for n in scenario.animals for table in idle_tables(scenario, n)}
+
+    def is_shown(key: str, is_table: bool) -> bool:
+        if is_table:
+            return key not in idle if full else key in _MAIN_TABLES
+        return full or not (why_idle(scenario, key) or key.endswith(".description"))
+
+    lines = _table_lines(scenario, read_scenario(source), "", is_shown)
+    more = "" if full else _MORE.format(source=source)
+    return _TEMPLATE + more + "\n".join(lines) + "\n" + _EXAMPLES
+
+
+def toml_value(value: Any) -> str:
+    if isinstance(value, BaseModel):
+        value = value.model_dump(exclude_none=True)
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {toml_value(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, tuple | list):
+        return "[" + ", ".join(map(toml_value, value)) + "]"
+    return tomlkit.item(value).as_string()
+
+
+def _table_lines(
+    settings: BaseModel, own: Table, path: str, is_shown: Callable[[str, bool], bool]
+) -> Iterator[str]:
+    tables: list[tuple[str, BaseModel, Table]] = []
+    fields = type(settings).model_fields
+    order = [*(key for key in own if key in fields), *(key for key in fields if key not in own)]
+    for key in order:
+        value = getattr(settings, key)
+        is_table = isinstance(value, BaseModel) and not isinstance(value, Distribution)
+        if key not in own and (value in ({}, "") or not is_shown(path + key, is_table)):
+            continue
+        if is_table:
+            tables.append((key, value, own.get(key, {})))
+        elif isinstance(value, dict) and any(isinstance(v, BaseModel) for v in value.values()):
+            given = own.get(key, {})
+            tables += [(f"{key}.{tomlkit.key(n)}", v, given.get(n, {})) for n, v in value.items()]
+        else:
+            words = explanations(type(settings)).get(key, "")
+            yield from textwrap.wrap(words, 98, initial_indent="# ", subsequent_indent="# ")
+            shown = "..." if value is None else toml_value(own.get(key, value))
+            yield f"{'' if key in own else '#'}{key} = {shown}"
+    for key, value, given in tables:
+        yield f"\n[{path}{key}]"
+        yield from _table_lines(value, given, f"{path}{key}.", is_shown)

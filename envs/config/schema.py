@@ -1,0 +1,219 @@
+"""The tables of a scenario file. Their documentation and their error messages come from here."""
+
+import math
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ...agents.perception.senses import MAX_CUES
+from ...agents.species import Sounding, Species
+from ...agents.traits import Trait, Within
+from ...core.random import MAX_SEED
+from ...core.settings import Settings
+from .evolve_schema import Reward
+from .placement import Placement, Point
+
+USUAL_TEMPERATURE_C = 26.0
+CROWD = 400  # animals
+FOR_EVER_S = 1e9
+
+Length = Annotated[float, Field(ge=0.1, le=10_000)]
+Seconds = Annotated[float, Field(ge=0, le=1e9)]
+
+
+class WorldSettings(Settings):
+    """The place, its air, and the bands that sound travels in."""
+
+    size_m: tuple[Length, Length] = (20.0, 20.0)
+    """Width and height. Positions run from [0, 0] to here."""
+    tick_hz: float = Field(200.0, ge=1, le=10_000)
+    """How often sound is computed."""
+    motor_hz: float = Field(25.0, ge=1, le=200)
+    """How often reflexes, motor control and sound paths are updated, to the nearest whole ticks."""
+    life_hz: float = Field(2.0, ge=0.01, le=200)
+    """How often animals breed and die and food runs out, to the nearest whole motor steps."""
+    temperature_c: float = Field(USUAL_TEMPERATURE_C, ge=-20, le=50)
+    """Sets the speed of sound, absorption, and the call timing of species that have a Q10."""
+    humidity_percent: float = Field(80.0, ge=0, le=100)
+    """Relative humidity, for absorption."""
+    ground: Literal["water", "grass", "forest"] = "water"
+    """Water loses no sound, and animals swim in it."""
+    bank_m: float = Field(0.0, ge=0)
+    """The width of the land around the water. It changes how bodies move, not sound."""
+    noise_db: float = Field(30.0, ge=-100, le=160)
+    """The background at every ear and microphone, in dB SPL: pink noise over the bands' range."""
+    noise_file: str | None = Field(None, min_length=1)
+    """A recording to loop at that level instead."""
+    noise_weighting: Literal["Z", "A", "C"] = "Z"
+    """How `noise_db` was measured: unweighted ("Z"), or in a meter's dB(A) or dB(C)."""
+    bands: int = Field(16, ge=1, le=128)
+    """How many frequency bands there are."""
+    low_hz: float = Field(200.0, ge=20, le=20_000)
+    """The bottom of their range."""
+    high_hz: float = Field(6400.0, ge=20, le=20_000)
+    """The top of their range."""
+    exact: bool = False
+    """Follow every sound path even among more than 400 animals, instead of pooling distant ones."""
+
+    @model_validator(mode="after")
+    def _range_rises(self) -> Self:
+        if self.low_hz >= self.high_hz:
+            raise ValueError("low_hz should be below high_hz")
+        return self
+
+    @property
+    def diagonal_m(self) -> float:
+        return math.hypot(*self.size_m)
+
+
+class Group(Species, Placement):
+    """Animals of one species. Any key of a species file can be given here, to change it."""
+
+    species: str = "critter"
+    """A built-in species, or the path of a species file."""
+    reaches: tuple[str, ...] | None = None
+    """The groups and speakers that it can choose or catch. By default a chooser can reach every
+    other caller and speaker, and a predator every other animal."""
+    wants: tuple[str, ...] | None = None
+    """Those of them that count as a right choice. By default, all."""
+    start_s: Annotated[Trait, Within(0, FOR_EVER_S)] = 0.0
+    """When its window opens. Outside it, it is silent and senses no cue."""
+    window_s: Annotated[Trait, Within(0, FOR_EVER_S)] = FOR_EVER_S
+    """How long its window stays open."""
+    channel: Literal["intact", "muted", "replayed"] = "intact"
+    """A control. Muted, it hears only itself and the noise; replayed, it hears the others as they
+    were in a different world."""
+
+    @property
+    def windowed(self) -> bool:
+        return self.start_s != 0 or self.window_s != FOR_EVER_S
+
+    @property
+    def founders(self) -> int:
+        """How many there are at the start."""
+        if not self.life:
+            return self.count
+        return (self.count + 1) // 2 if self.life.founders is None else self.life.founders
+
+    @model_validator(mode="after")
+    def _can_live(self) -> Self:
+        if self.founders > self.count > 0:
+            raise ValueError(
+                f"life.founders is {self.founders}, and count leaves room for only {self.count}; "
+                "lower the one or raise the other"
+            )
+        if self.life and self.life.mature_s >= self.life.lifespan_s:
+            raise ValueError("they would die before they could breed; lower life.mature_s")
+        if self.life and self.life.birth_share >= self.life.ready_share:
+            raise ValueError("breeding would starve them; keep life.birth_share below ready_share")
+        return self
+
+
+class Speaker(Sounding):
+    """A loudspeaker that plays a recording or a species' call."""
+
+    file: str | None = Field(None, min_length=1)
+    """A WAV, FLAC, OGG or MP3 recording."""
+    species: str | None = None
+    """Or the species whose call it plays."""
+    reverse: bool = False
+    """Play it backwards."""
+    position_m: Point | None = None
+    """Where it stands. By default, somewhere at random."""
+    start_s: Annotated[Trait, Within(0, 1e9)] = 0.0
+    """When it first plays."""
+    period_s: Annotated[Trait, Within(0, 86_400)] = 0.0
+    """The time from one start to the next. 0 starts again as soon as it ends."""
+    plays: int | None = Field(None, ge=0, le=10**9)
+    """How many times it plays. By default, for ever."""
+    cue: int | None = Field(None, ge=1, le=MAX_CUES)
+    """It plays only in episodes with this cue of the task."""
+    present: bool = True
+    """If false, it stays out of the world until an intervention puts it in."""
+
+    @model_validator(mode="after")
+    def _has_one_sound(self) -> Self:
+        if (self.file is None) == (self.call is None):
+            raise ValueError("give it either a file, or a species that has a call")
+        if self.file and (self.pitch, self.tempo) != (1.0, 1.0):
+            raise ValueError("pitch and tempo change a species' call, not a recording")
+        return self
+
+
+class Microphone(Settings):
+    """One channel of audio.wav. With none, there is a stereo pair in the middle."""
+
+    position_m: Point
+    """Where it stands."""
+
+
+class Food(Settings):
+    """Patches of food, at random places. Animals start off them."""
+
+    patches: int = Field(0, ge=0, le=1000)
+    """How many there are."""
+    radius_m: float = Field(2.0, gt=0, le=10_000)
+    """How large each is."""
+    holds_j: float | None = Field(None, gt=0, le=1e12)
+    """How much can be eaten from one before it is gone. By default they never run out."""
+    regrow_s: float = Field(30.0, ge=0, le=1e9)
+    """How long it then takes to grow again, somewhere else."""
+
+
+class Task(Settings):
+    """What counts as doing well."""
+
+    groups: tuple[str, ...] | None = Field(None, min_length=1)
+    """Whose score it is. By default every group with a net, or else every group."""
+    reward: Reward = Field(default_factory=dict)
+    """A weight for each tally that counts. An animal's score is their weighted sum."""
+    sharing: float = Field(0.0, ge=0, le=1)
+    """The share of each one's score that is replaced by the mean of them all. 1 is a team."""
+    per_second: bool = False
+    """Divide scores by the episode's length."""
+    cues: tuple[Annotated[float, Field(ge=0, le=1e9)], ...] = Field((), max_length=MAX_CUES)
+    """Each episode draws a cue, numbered from 1, with these weights."""
+    yes_to: tuple[Annotated[int, Field(ge=1)], ...] = ()
+    """The cues to which the right `answer` is yes. With none, the right `pick` is the cue."""
+    answer_s: tuple[Seconds, Seconds] = (0.0, 1e9)
+    """From when to when the answer is read."""
+    pool: Literal["mean", "max"] = "mean"
+    """How it is summed up over that time."""
+
+    @model_validator(mode="after")
+    def _question_is_sound(self) -> Self:
+        if self.cues and not sum(self.cues):
+            raise ValueError("give at least one of the cues a weight above 0")
+        if max(self.yes_to, default=0) > len(self.cues):
+            raise ValueError(f"yes_to names cue {max(self.yes_to)}, but cues has {len(self.cues)}")
+        if self.answer_s[0] >= self.answer_s[1]:
+            raise ValueError("answer_s should start before it ends")
+        return self
+
+
+class RunSettings(Settings):
+    """How much to simulate. The command line's options override these."""
+
+    seconds: float = Field(60.0, gt=0, le=1e9)
+    """The length of a run, or of an episode."""
+    worlds: int = Field(1, ge=1, le=10**9)
+    """How many independent replicates."""
+    seed: int | None = Field(None, ge=0, le=MAX_SEED)
+    """By default a new one is drawn, and recorded."""
+
+
+class RecordSettings(Settings):
+    """What a run writes."""
+
+    calls: bool = True
+    """calls.csv."""
+    tracks_hz: float = Field(1.0, ge=0, le=10_000)
+    """How often tracks.csv has each animal's position. 0 turns it off."""
+    census_s: float = Field(10.0, gt=0, le=1e9)
+    """How often population.csv counts the groups that have a `life`, to the nearest life step."""
+    lineages: bool = True
+    """Whether lineages.csv, animals.csv and tallies.csv list those groups' individuals."""
+    audio: bool = False
+    """audio.wav, of world 0."""
+    audio_hz: int = Field(44_100, ge=8000, le=192_000)
+    """Its sample rate."""

@@ -1,0 +1,159 @@
+"""Settings that are valid, but that nothing in their scenario reads."""
+
+import functools
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+from ...agents.species import SPECIES_FOLDER, BrainSettings, Species
+from ...agents.traits import Distribution, trait_keys
+from ...core.files import built_in
+from ...core.settings import read_toml
+from .scenario import Scenario
+from .schema import Group
+
+_CLASSIC_CALLERS = ("resetter", "oscillator")
+# A scenario may hold these for another use: a brain to evolve, or what a policy would sense and do.
+_KEPT_FOR_LATER = ("brain.senses", "brain.actions", "brain.hears_bands", "brain.hears_sides")
+
+Rule = tuple[bool, str, str]  # whether it applies, the keys or tables that it idles, and why
+
+
+def idle_notes(scenario: Scenario) -> list[str]:
+    """They name each idle setting that differs from its default, or from a built-in species'."""
+    keys_by_reason: dict[str, list[str]] = {}
+    for key, why in _reasons(scenario):
+        if why:
+            keys_by_reason.setdefault(why, []).append(key)
+    return [no_effect(keys, why) for why, keys in keys_by_reason.items()]
+
+
+def no_effect(keys: list[str], why: str) -> str:
+    return f"{', '.join(keys)} {'have' if keys[1:] else 'has'} no effect, since {why}"
+
+
+def unread_notes(keys: Collection[str], reasons: Mapping[str, str]) -> Iterator[str]:
+    """On the dotted keys given to a command, and why it does not read some keys or tables."""
+    rules = [(True, unread, why) for unread, why in reasons.items()]
+    for why in reasons.values():
+        if idle := [key for key in keys if _why(rules, key) == why]:
+            yield no_effect(idle, why)
+
+
+def why_idle(scenario: Scenario, key: str) -> str | None:
+    """Why no value of a dotted key would change a run, if that is so."""
+    table, name, own = [*key.split(".", 2), "", ""][:3]
+    if table != "animals" or name not in scenario.animals:
+        return _why(list(_world_rules(scenario)), key)
+    replaced = bool(scenario.animals[name].brain.file), _brain_keys(), "brain.file replaces it"
+    return _why([*_group_rules(scenario, name), replaced], own)
+
+
+def idle_tables(scenario: Scenario, name: str) -> set[str]:
+    """Those of a group in which nothing would be read."""
+    keys = [key for idle, keys, _ in _group_rules(scenario, name) if idle for key in keys.split()]
+    group = scenario.animals[name]
+    switches = {"brain": group.behaviour == "net", "territory": group.territory.defends}
+    tables = {key for key in keys if isinstance(getattr(group, key, None), BaseModel)}
+    return tables - {"call", "q10"} | {key for key, is_on in switches.items() if not is_on}
+
+
+def _reasons(scenario: Scenario) -> Iterator[tuple[str, str | None]]:
+    """Each setting that is not as usual, and why it is idle."""
+    for name, group in scenario.animals.items():
+        rules = list(_group_rules(scenario, name))
+        for key in _changed(group, _usual(group.species)):
+            yield f"animals.{name}.{key}", None if key in _KEPT_FOR_LATER else _why(rules, key)
+    rules = list(_world_rules(scenario))
+    for table in "world", "food", "task", "record":
+        own = getattr(scenario, table)
+        yield from ((key, _why(rules, key)) for key in _changed(own, type(own)(), f"{table}."))
+    evolving = scenario.evolve.groups or scenario.task_groups
+    for trait in scenario.evolve.traits if evolving else ():
+        key = trait_keys(Species)[trait][0]
+        reasons = [why_idle(scenario, f"animals.{name}.{key}") for name in evolving]
+        yield f"evolve.traits.{trait}", reasons[0] if all(reasons) else None
+
+
+def _why(rules: list[Rule], key: str) -> str | None:
+    for idle, keys, why in rules:
+        if idle and any(f"{key}.".startswith(f"{each}.") for each in keys.split()):
+            return why
+    return None
+
+
+def _world_rules(scenario: Scenario) -> Iterator[Rule]:
+    world, food = scenario.world, scenario.food
+    yield world.ground != "water", "world.bank_m", f'world.ground is "{world.ground}"'
+    yield not food.patches, "food.radius_m food.holds_j food.regrow_s", "food.patches is 0"
+    yield not food.holds_j, "food.regrow_s", "food never runs out without food.holds_j"
+    yield not scenario.task.cues, "task.answer_s task.pool", "the task has no cues"
+    yield not scenario.living, "record.census_s", "no group has a life"
+
+
+def _group_rules(scenario: Scenario, name: str) -> Iterator[Rule]:
+    group = scenario.animals[name]
+    yield from _mind_rules(group)
+    yield from _body_rules(group, scenario.world.ground == "water" and not scenario.world.bank_m)
+    seeks, mates = bool(scenario.reached_by(name)), bool(group.life and group.life.mates)
+    yield not (seeks or mates), "reach_m", "they approach nobody; give it to those who do"
+    yield not seeks, "again again_s", "they choose and catch nobody"
+    yield not group.again, "again_s", "again is false"
+    yield not scenario.food.patches, "energy.food_w", "food.patches is 0"
+
+
+def _mind_rules(group: Group) -> Iterator[Rule]:
+    kind, why = group.behaviour, f'their behaviour is "{group.behaviour}"'
+    yield kind != "net", f"{_brain_keys()} free_voice", why
+    yield kind == "net", "attention", why
+    yield kind not in _CLASSIC_CALLERS, "caller period_s q10.call_rate", why
+    yield kind == "resetter", "caller.coupling caller.gamma", why
+    yield kind == "oscillator", "caller.reset_slope", why
+    yield kind != "chooser", "chooser", why
+    silent = "call q10 level_db pitch tempo size size_exponent energy.voice_w"
+    yield kind == "chooser", silent, "a chooser never calls"
+    yield bool(group.call), "free_voice", "they have a call"
+    yield not group.call, "tempo q10", "they have no call"
+    judging = _keys_of("territory", type(group.territory), but="defends")
+    yield not group.territory.defends, f"{judging} energy.challenge_j", "territory.defends is false"
+
+
+def _body_rules(group: Group, swims: bool) -> Iterator[Rule]:
+    body, control = group.body, group.motor.control
+    moving = _keys_of("body", type(body), but="gait")
+    yield body.gait == "still", f"{moving} motor energy.move_w", 'body.gait is "still"'
+    yield body.gait != "hop", "body.hop_s", f'body.gait is "{body.gait}"'
+    yield swims, "body.hop_s", "they swim everywhere; give world.bank_m"
+    steering, why = (
+        _keys_of("motor", type(group.motor), but="control"),
+        f'motor.control is "{control}"',
+    )
+    yield control == "ideal", f"{steering} body.injury_s body.injured_strength", why
+    yield control == "cmac", "motor.integral_gain", why
+    yield control == "feedback", "motor.learning_per_s", why
+    yield body.injured_strength == 1, "body.injury_s", "body.injured_strength is 1"
+
+
+def _brain_keys() -> str:
+    return _keys_of("brain", BrainSettings, but="file")  # a file can hold any group's traits
+
+
+def _keys_of(table: str, kind: type[BaseModel], but: str) -> str:
+    return " ".join(f"{table}.{key}" for key in kind.model_fields if key != but)
+
+
+@functools.cache
+def _usual(species: str) -> Species:
+    """What a group's settings are compared with. A user's own species file is checked too."""
+    path = built_in(SPECIES_FOLDER).get(species)
+    return Species.model_validate(read_toml(path)) if path else Species()
+
+
+def _changed(own: BaseModel, usual: BaseModel, path: str = "") -> Iterator[str]:
+    for key, was in usual:
+        value: Any = getattr(own, key)
+        if isinstance(was, BaseModel) and not isinstance(was, Distribution) and value is not None:
+            yield from _changed(value, was, f"{path}{key}.")
+        elif value != was:
+            yield path + key

@@ -1,0 +1,1 @@
+"""Births, deaths, inheritance and food that runs out."""

@@ -1,0 +1,69 @@
+"""The tick's first phase: every source sounds."""
+
+import numpy as np
+
+from ...agents.animal import ABSENT
+from ...agents.body.voice import NEVER, play_call, play_tone, read_frame
+from ...audio.frames import TONE
+from ...core.jit import kernel
+from ...core.lanes import WIDTH
+from ...core.records import Record
+from .air import emit, ring_ticks
+from .events import CALL, TONE_CALL, log
+from .state import Mind, State, X, Y
+
+
+@kernel
+def _cue_speaker(speaker: Record, group: Record, tick: int, tick_s: float) -> None:
+    """Set the next play by the clock, so that rounding to ticks never adds up."""
+    speaker.voice.next_tick = NEVER
+    if speaker.plays < group.plays:
+        start_s = speaker.traits.start_s + speaker.plays * speaker.traits.period_s
+        speaker.voice.next_tick = max(round(start_s / tick_s), tick)
+
+
+@kernel
+def _sound(state: State, world: int, number: int, slot: int, animal: Record, group: Record) -> bool:
+    """Move one voice on by a tick. False once nothing of it is left in the air."""
+    setup, tick = state.setup[0], state.worlds[world].tick
+    voice, tallies = animal.voice, animal.tallies
+    kind = -1
+    if group.repertoire.first_sound == TONE:
+        was_calling = voice.calling
+        if play_tone(animal, tick):
+            kind = TONE_CALL
+        tallies.calls += voice.calling and not was_calling
+    elif group.repertoire.first_sound >= 0:
+        if group.mind == Mind.SPEAKER and animal.status != ABSENT:
+            _cue_speaker(animal, group, tick, setup.tick_s)
+        if play_call(animal, group.repertoire, state.bank, tick, setup.tick_s):
+            kind = CALL
+            tallies.calls += 1
+            animal.plays += 1
+    elif group.mind == Mind.REPLAY:
+        frames = state.replay.frames
+        frame = frames[world, tick % frames.shape[1], number - setup.replayed]
+        state.places[world, X, number], state.places[world, Y, number] = frame.x_m, frame.y_m
+        read_frame(voice, frame)
+    if kind >= 0:
+        log(state.events, state.places, world, number, slot, animal, tick, kind, voice.sound)
+    if voice.calling:
+        tallies.calling_s += setup.tick_s
+        effort_s = voice.amplitude * voice.amplitude * setup.tick_s
+        tallies.voice_s += effort_s
+        tallies.voice_on_food_s += effort_s * animal.senses.food
+    return emit(state.air, state.bank, slot, voice, tick)
+
+
+@kernel
+def sound_voices(state: State, world: int, first: int, stop: int) -> None:
+    first_slot, sounding = world * state.setup[0].sources, 0
+    for number in range(first, stop):
+        animal, lane = state.animals[np.uintp(first_slot + number)], number & (WIDTH - 1)
+        group = state.groups[np.uintp(animal.group)]
+        sounding = sounding if lane else 0
+        gone = animal.status == ABSENT and group.mind != Mind.REPLAY
+        if not (gone and animal.voice.quiet_ticks >= ring_ticks(state.air)):
+            sounding |= _sound(state, world, number, first_slot + number, animal, group) << lane
+        if state.air.paths.shape[1]:
+            state.air.sounding[np.uintp(world), np.uintp(number >> 4)] = sounding

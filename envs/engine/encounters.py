@@ -1,0 +1,131 @@
+"""Reaching someone: a chooser's choice, or a predator's catch."""
+
+import math
+
+import numpy as np
+
+from ...agents.animal import ABSENT, ACTIVE, RESTING
+from ...agents.body.voice import NEVER
+from ...core.jit import kernel
+from ...core.records import Record, clear
+from .events import CATCH, CHOICE, log
+from .kdtree import is_leaf
+from .reset import set_out
+from .state import VX, VY, State, X, Y
+
+WANTED = 2  # in State.targets
+_NOBODY, _RESTED = -1, -2  # in place of whom it has reached
+
+
+@kernel
+def stand_down(places: np.ndarray, world: int, number: int, animal: Record, status: int) -> None:
+    animal.status, animal.voice.next_tick, animal.body.speed = status, NEVER, 0.0
+    clear(animal.actions)
+    places[world, VX, number] = places[world, VY, number] = 0.0
+
+
+@kernel
+def _reached(state: State, world: int, number: int, animal: Record) -> int:
+    """Tally its approach. Returns the nearest target that it passes within reach of."""
+    setup, places = state.setup[0], state.places
+    x, y = places[world, X, number], places[world, Y, number]
+    step_x, step_y = places[world, VX, number], places[world, VY, number]
+    step_x, step_y = step_x * setup.motor_s, step_y * setup.motor_s
+    per_step = 1.0 / (step_x * step_x + step_y * step_y + 1e-12)
+    # A crowd is searched only as far as a target could matter; `goal_m` is 0 when unknown.
+    far_m = animal.goal_m + 3 * setup.stride_m if animal.goal_m > 0 else math.inf
+    reach_m = animal.traits.reach_m + math.hypot(step_x, step_y)
+    reached, nearest, goal, index = _NOBODY, animal.traits.reach_m**2, far_m**2, 0
+    while index < state.everyone.nodes.shape[1]:
+        node = state.everyone.nodes[world, index]
+        gap_m = (
+            math.sqrt((node.x_m - x) ** 2 + (node.y_m - y) ** 2) - node.radius_m - setup.stride_m
+        )
+        if gap_m > reach_m and gap_m * gap_m > goal:
+            index = node.skip
+            continue
+        for at in range(node.first, node.stop if is_leaf(node, index) else 0):
+            other = state.everyone.order[world, at]
+            target = state.targets[animal.group, other]
+            if not target or other == number:
+                continue
+            if state.animals[world * setup.sources + other].status == ABSENT:
+                continue
+            east, north = places[world, X, other] - x, places[world, Y, other] - y
+            if target == WANTED:
+                goal = min(goal, east * east + north * north)
+            back = min(max(-(east * step_x + north * step_y) * per_step, 0.0), 1.0)
+            missed = (east + back * step_x) ** 2 + (north + back * step_y) ** 2
+            if missed <= nearest:
+                reached, nearest = other, missed
+        index += 1
+    goal_m = math.sqrt(goal) if goal < far_m**2 else 0.0
+    if goal_m and animal.goal_m:
+        animal.tallies.approach_m += animal.goal_m - goal_m
+    animal.goal_m = goal_m
+    return reached
+
+
+@kernel
+def _all_done(state: State, world: int) -> bool:
+    """Whether some animals are awaited, and none of them will act again."""
+    awaited = False
+    for index in range(state.groups.shape[0]):
+        group = state.groups[index]
+        for number in range(group.first, group.stop if group.awaited else 0):
+            animal, awaited = state.animals[world * state.setup[0].sources + number], True
+            if animal.status == ACTIVE or (animal.status == RESTING and animal.since_tick != NEVER):
+                return False
+    return awaited
+
+
+@kernel
+def _arrive(state: State, world: int, number: int, other: int, tick: int) -> None:
+    setup = state.setup[0]
+    slot = world * setup.sources + number
+    animal, reached = state.animals[slot], state.animals[world * setup.sources + other]
+    group = state.groups[animal.group]
+    kind = CATCH if group.predator else CHOICE
+    log(state.events, state.places, world, number, slot, animal, tick, kind, other)
+    if group.predator:
+        animal.tallies.catches += 1
+        reached.tallies.caught += 1
+        stand_down(state.places, world, other, reached, ABSENT)
+    else:
+        animal.tallies.choices += 1
+        animal.tallies.right_choices += state.targets[animal.group, other] == WANTED
+        reached.tallies.chosen += 1
+    stand_down(state.places, world, number, animal, RESTING)
+    animal.since_tick = tick + round(animal.traits.again_s / setup.tick_s) if group.again else NEVER
+    state.worlds[world].over = _all_done(state, world)
+
+
+@kernel
+def seek(state: State, world: int, first: int, stop: int) -> None:
+    """At the end of a motor step, note in `state.due` whom each seeker has reached."""
+    first_slot, tick = world * state.setup[0].sources, state.worlds[world].tick + 1
+    for index in range(state.groups.shape[0]):
+        group = state.groups[index]
+        for number in range(max(first, group.first), min(stop, group.stop) if group.seeks else 0):
+            animal, found = state.animals[first_slot + number], _NOBODY
+            if animal.status == ACTIVE:
+                found = _reached(state, world, number, animal)
+            elif animal.status == RESTING and tick >= animal.since_tick:
+                found = _RESTED
+            state.due[first_slot + number] = found
+
+
+@kernel
+def meet(state: State, world: int) -> None:
+    """After `seek`, in order of number: it is the one phase that changes others."""
+    first_slot, tick = world * state.setup[0].sources, state.worlds[world].tick + 1
+    for index in range(state.groups.shape[0]):
+        group = state.groups[index]
+        for number in range(group.first, group.stop if group.seeks else 0):
+            found = state.due[first_slot + number]
+            if found == _NOBODY or state.animals[first_slot + number].status == ABSENT:
+                continue
+            if found == _RESTED:
+                set_out(state, world, number, tick)
+            elif state.animals[first_slot + found].status != ABSENT:
+                _arrive(state, world, number, found, tick)

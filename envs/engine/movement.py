@@ -1,0 +1,80 @@
+"""Bodies in the world."""
+
+import math
+
+import numpy as np
+
+from ...agents.animal import ABSENT, ACTIVE
+from ...agents.body.dynamics import face, hop
+from ...agents.body.energy import pay
+from ...agents.body.motor import drive
+from ...agents.perception.senses import Purpose, chance
+from ...core.jit import kernel
+from ...core.lanemath import clip
+from ...core.lanes import WIDTH, load, store
+from ...core.random import uniform
+from ...core.records import Record
+from .state import HOP, IDEAL, LEARNED, STILL, VX, VY, State, X, Y
+
+
+@kernel
+def _turn(setup: Record, animal: Record, x: float, y: float, tick: int) -> None:
+    """Turn as the body does, drift a little, and bounce off the world's edge."""
+    body, traits = animal.body, animal.traits
+    drift = (uniform(chance(animal, tick, Purpose.WANDER)) - 0.5) * math.sqrt(12 * setup.motor_s)
+    degrees = body.turn * traits.turn_deg_per_s * setup.motor_s
+    face(body, body.heading + math.radians(degrees + drift * traits.wander_deg * body.speed))
+    # Asked first, as it is nearly always false. The heading's signs come late and can't be guessed.
+    at_edge = min(x, y) <= 0 or x >= np.float32(setup.width_m) or y >= np.float32(setup.height_m)
+    if at_edge and body.speed > 0:
+        if x <= 0 if body.cos < 0 else x >= np.float32(setup.width_m):
+            body.heading, body.cos = math.copysign(math.pi, body.heading) - body.heading, -body.cos
+        if y <= 0 if body.sin < 0 else y >= np.float32(setup.height_m):
+            body.heading, body.sin = -body.heading, -body.sin
+
+
+@kernel
+def _propel(state: State, world: int, number: int, animal: Record, group: Record) -> None:
+    setup, clock, body, traits = state.setup[0], state.worlds[world], animal.body, animal.traits
+    if group.control == IDEAL:
+        body.speed, body.turn = animal.command.speed, animal.command.turn
+    else:
+        hurt = clock.tick * setup.tick_s >= traits.injury_s
+        body.left_strength = traits.injured_strength if hurt else 1.0
+        slot, learned = world * setup.sources + number, group.control == LEARNED
+        drive(state.motors, slot, animal, learned, clock.motor_step, setup.motor_s)
+    _turn(setup, animal, state.places[world, X, number], state.places[world, Y, number], clock.tick)
+    m_per_s = body.speed * traits.speed_m_per_s
+    if group.gait == HOP and not animal.senses.water:
+        m_per_s *= hop(body, setup.motor_s / traits.hop_s)
+    state.places[world, VX, number] = m_per_s * body.cos
+    state.places[world, VY, number] = m_per_s * body.sin
+    animal.tallies.distance_m += abs(m_per_s) * setup.motor_s
+    animal.tallies.effort_s += body.speed**2 * setup.motor_s
+
+
+@kernel
+def work_bodies(state: State, world: int, first: int, stop: int) -> None:
+    """One motor step: set each body's velocity until the next, and pay for it."""
+    setup = state.setup[0]
+    for number in range(first, stop):
+        animal = state.animals[world * setup.sources + number]
+        group = state.groups[animal.group]
+        if animal.hushed:
+            animal.command.call = 0.0
+        if animal.status == ACTIVE and group.gait != STILL:
+            _propel(state, world, number, animal, group)
+        if animal.status != ABSENT:
+            animal.tallies.alive_s += setup.motor_s
+            animal.tallies.food_s += setup.motor_s * animal.senses.food
+            pay(animal, setup.motor_s)
+
+
+@kernel
+def glide(setup: Record, places: np.ndarray, world: int, first: int, stop: int) -> None:
+    """Move everyone on by one tick. `first` is a multiple of the vector width."""
+    for at in range(first, stop if setup.moves else 0, WIDTH):
+        x = load(places, (world, X, at)) + load(places, (world, VX, at)) * setup.tick_s
+        y = load(places, (world, Y, at)) + load(places, (world, VY, at)) * setup.tick_s
+        store(places, (world, X, at), clip(x, 0.0, setup.width_m))
+        store(places, (world, Y, at), clip(y, 0.0, setup.height_m))

@@ -1,0 +1,92 @@
+"""What an animal senses other than by ear: the ground, food, the edge and predators."""
+
+import math
+
+import numpy as np
+
+from ...agents.animal import ACTIVE
+from ...agents.perception.senses import SENSES
+from ...core.jit import kernel
+from ...core.lanes import peek
+from ...core.records import Record, set_field
+from .air import trace_paths
+from .state import State, X, Y
+
+_FIRST_CUE = list(SENSES).index("cue_1")
+_LEAVING = 0.5  # the sine of the angle away from an edge at which it is out of sight
+
+
+@kernel
+def show_cue(animal: Record, cue: int) -> None:
+    if cue:
+        set_field(animal.senses, _FIRST_CUE + cue - 1, not animal.hushed)
+
+
+@kernel
+def on_food(food: np.ndarray, radius_m: float, world: int, x: float, y: float) -> bool:
+    for patch in range(food.shape[1]):  # with no early exit, LLVM would gather vectors, slowly
+        east, north = peek(food, (world, patch, X)) - x, peek(food, (world, patch, Y)) - y
+        if east * east + north * north < radius_m**2:
+            return True
+    return False
+
+
+@kernel
+def _see_edge(setup: Record, animal: Record, x: float, y: float) -> None:
+    """Two edges in sight count as one between them, so that it turns one way out of a corner."""
+    body, senses, per_m = animal.body, animal.senses, 1 / animal.traits.sight_m
+    east = max(0.0, 1 - (setup.width_m - x) * per_m) - max(0.0, 1 - x * per_m)
+    north = max(0.0, 1 - (setup.height_m - y) * per_m) - max(0.0, 1 - y * per_m)
+    nearness = max(abs(east), abs(north))
+    senses.edge = senses.edge_side = 0.0
+    if nearness > 0:
+        toward = (east * body.cos + north * body.sin) / math.sqrt(east * east + north * north)
+        if toward > -_LEAVING:
+            senses.edge = nearness * min(1.0, 1 + toward / _LEAVING)
+            senses.edge_side = 1.0 if north * body.cos > east * body.sin else -1.0
+
+
+@kernel
+def _see_threat(state: State, world: int, animal: Record, x: float, y: float) -> None:
+    senses, body, first_slot = animal.senses, animal.body, world * state.setup[0].sources
+    nearest = animal.traits.sight_m**2
+    senses.threat = senses.threat_side = 0.0
+    for index in range(state.groups.shape[0]):
+        group = state.groups[index]
+        if group.predator and index != animal.group:
+            for number in range(group.first, group.stop):
+                east, north = state.places[world, X, number] - x, state.places[world, Y, number] - y
+                squared = east * east + north * north
+                if squared < nearest and state.animals[first_slot + number].status == ACTIVE:
+                    nearest = squared
+                    senses.threat = 1 - math.sqrt(squared) / animal.traits.sight_m
+                    ahead, left = (
+                        east * body.cos + north * body.sin,
+                        north * body.cos - east * body.sin,
+                    )
+                    senses.threat_side = math.atan2(left, ahead) / math.pi
+
+
+@kernel
+def look_around(state: State, world: int, first: int, stop: int) -> None:
+    """Bring each animal's senses and sound paths up to date with where everyone is."""
+    setup, clock = state.setup[0], state.worlds[world]
+    for number in range(first, stop):
+        animal = state.animals[world * setup.sources + number]
+        if animal.status != ACTIVE:
+            continue
+        group, senses = state.groups[animal.group], animal.senses
+        x, y = state.places[world, X, number], state.places[world, Y, number]
+        if group.hears and (setup.moves or clock.disturbed):
+            trace_paths(state.air, setup, state.places, world, number, animal)
+        senses.water = min(x, y, setup.width_m - x, setup.height_m - y) >= setup.bank_m
+        senses.food = on_food(state.food, setup.food_m, world, x, y)
+        senses.speed = animal.body.speed
+        senses.asked = setup.ask_tick <= clock.tick < setup.judge_tick
+        if group.windowed:
+            since_s = (clock.tick + 0.5) * setup.tick_s - animal.traits.start_s
+            animal.hushed = not 0 <= since_s < animal.traits.window_s
+            show_cue(animal, clock.cue)
+        if group.looks:
+            _see_edge(setup, animal, x, y)
+            _see_threat(state, world, animal, x, y)

@@ -1,0 +1,193 @@
+"""A batch of worlds as plain arrays.
+
+Every source of sound has a slot: slot = world * sources + its number in the world. Animals come
+first, then speakers, then the stand-ins that replay another world.
+"""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from ...agents.behaviours.territory import Memories
+from ...agents.body.motor import Motors
+from ...agents.body.voice import REPERTOIRE, Bank
+from ...agents.nets.recogniser import RECOGNISER
+from ...agents.nets.state import Nets
+from ...agents.nets.step_sparse import SparseNets
+from ...agents.perception.ears import Ears
+from ...agents.perception.senses import ACTIONS, MAX_CUES, SENSES
+from ...agents.reflexes import Reflexes
+from ...core.jit import kernel
+from ...core.lanes import WIDTH
+from ...core.records import Record, record
+from .kdtree import Tree
+
+
+class Mind(IntEnum):
+    """What decides for a group."""
+
+    NET = 0
+    POLICY = 1  # the user's, from outside
+    RESETTER = 2
+    OSCILLATOR = 3
+    CHOOSER = 4
+    SPEAKER = 5
+    REPLAY = 6
+
+
+GAITS = ("still", "hop", "walk", "fly")
+STILL, HOP, WALK, FLY = range(len(GAITS))
+CONTROLS = ("ideal", "feedback", "cmac")
+IDEAL, FEEDBACK, LEARNED = range(len(CONTROLS))
+X, Y, VX, VY = range(4)  # the rows of State.places
+
+GROUP = record(
+    first="i4",  # its numbers in a world
+    stop="i4",
+    vacant="i4",  # this many of its last slots start empty, for those who will be born
+    name_key="i8",  # its draws go by its name, so that changing one group leaves the others' alone
+    mind="i4",
+    gait="i4",
+    control="i4",
+    architecture="i4",
+    hears="?",
+    sums_bands="?",
+    hears_bands="?",
+    looks="?",  # at the edge and for predators
+    defends="?",
+    shuffles="?",  # its memory, as a control
+    predator="?",
+    seeks="?",
+    again="?",
+    answers="?",
+    windowed="?",  # it senses the cue and sounds for only a part of the episode
+    inherits="?",  # traits, from its genome
+    awaited="?",  # the episode is over once all such animals have chosen or died
+    cue="i4",  # a speaker's, or 0
+    plays="i8",
+    spacing_m="f8",
+    call_s="f8",
+    period_factor="f8",  # from the temperature
+    repertoire=REPERTOIRE,
+    recogniser=RECOGNISER,
+    n_senses="i4",
+    n_actions="i4",
+    senses=("i1", (len(SENSES),)),  # which sense each of its brain's last inputs is
+    actions=("i1", (len(ACTIONS),)),
+)
+
+SETUP = record(
+    animals="i8",  # in each world
+    sources="i8",
+    replayed="i8",  # the number of the first stand-in
+    recognisers="i8",  # animals that have one
+    bands="i8",
+    motor_ticks="i8",
+    tick_s="f8",
+    motor_s="f8",
+    width_m="f8",
+    height_m="f8",
+    bank_m="f8",  # infinite where there is no water
+    food_m="f8",
+    stride_m="f8",  # more than anyone moves in a motor step
+    octaves_per_band="f8",
+    ticks_per_m="f4",
+    rows_per_root_m="f4",
+    moves="?",
+    cues="i8",
+    cue_shares=("f8", (MAX_CUES,)),  # cumulative
+    yes_to=("i1", (MAX_CUES + 1,)),
+    yes_or_no="?",
+    pools_max="?",
+    ask_tick="i8",
+    judge_tick="i8",
+)
+
+WORLD = record(
+    seed="i8",
+    tick="i8",
+    motor_step="i8",
+    next_motor_tick="i8",
+    cue="i8",
+    given_cue="i8",  # kept by a reset, which draws a cue only if this is 0
+    over="?",
+    disturbed="?",  # someone was moved from outside, so sound paths must be found again
+    due="i8",  # how many animals have read their ears in this tick
+    waiting="?",  # stopped after the ears, for a policy's actions
+)
+
+
+# From sixteen sources to one listener. The last two count values along Air's arrays.
+PATHS = record(
+    newer=("f4", (WIDTH,)),  # the gains on the two ticks around the delay
+    older=("f4", (WIDTH,)),
+    sine=("f4", (WIDTH,)),  # of the bearing
+    lag=("i4", (WIDTH,)),
+    loss=("i4", (WIDTH,)),
+)
+
+
+@kernel
+def begins_motor_step(clock: Record) -> bool:
+    return clock.tick == clock.next_motor_tick
+
+
+@kernel
+def ends_motor_step(setup: Record, clock: Record) -> bool:
+    return clock.tick + 1 == clock.next_motor_tick or setup.motor_ticks == 1
+
+
+@kernel
+def has_net(group: Record) -> bool:
+    return group.mind <= Mind.POLICY
+
+
+@kernel
+def recogniser_row(setup: Record, group: Record, world: int, number: int) -> int:
+    """An animal's row in `State.recognisers`."""
+    return world * setup.recognisers + group.recogniser.first_row + number - group.first
+
+
+class Air(NamedTuple):
+    """Bands go by the vector of sixteen, so that a tick or a distance is one fixed step."""
+
+    emitted: np.ndarray  # (vectors, slots, (1 + ring) * 16) power at 0.5 m; the last tick twice
+    kept: np.ndarray  # (vectors, distances * 16) the share that air and ground let through
+    paths: np.ndarray  # (slots, sources / 16) PATHS; none in a crowd
+    sounding: np.ndarray  # (worlds, sources / 16) a bit for each with anything in its ring
+    noise: np.ndarray  # (ticks, bands), looped
+    audible: np.ndarray  # (groups, sources) 1, or 0 where a control cuts the channel
+
+
+class Tape(NamedTuple):
+    """Frames of what sources did, in a ring."""
+
+    frames: np.ndarray  # (taped worlds, capacity, animals and speakers) FRAME
+    per_tick: float
+
+
+class State(NamedTuple):
+    setup: np.ndarray  # (1,) SETUP
+    groups: np.ndarray  # (groups,) GROUP
+    spreads: np.ndarray  # (sources, traits) SPREAD
+    inherited: np.ndarray  # (genomes, traits) what replaces a draw, or NaN
+    targets: np.ndarray  # (groups, sources) 0 out of reach, 1 can be reached, 2 wanted
+    worlds: np.ndarray  # (worlds,) WORLD
+    animals: np.ndarray  # (slots,) ANIMAL
+    places: np.ndarray  # (worlds, X or Y or VX or VY, sources)
+    food: np.ndarray  # (worlds, patches, X or Y)
+    due: np.ndarray  # (slots,) scratch: the slots that are activated now; later, who reached whom
+    events: np.ndarray  # (capacity, slots) EVENT; the later rows are seldom touched
+    everyone: Tree  # animals and speakers; a single leaf unless they are a crowd
+    bank: Bank
+    air: Air
+    ears: Ears
+    nets: Nets
+    recognisers: SparseNets
+    reflexes: Reflexes
+    motors: Motors
+    memories: Memories
+    tracks: Tape
+    trace: Tape
+    replay: Tape

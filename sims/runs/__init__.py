@@ -1,0 +1,1 @@
+"""Simulating a scenario into a folder."""

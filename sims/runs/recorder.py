@@ -1,0 +1,229 @@
+"""Advancing a world, and writing its folder as it goes."""
+
+import contextlib
+import functools
+import math
+import time
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.files import replacing
+from ...core.interrupts import deferred_stop
+from ...envs import Needs, Scenario, World, load_scenario
+from ...envs.checks.world import world_notes
+from ...envs.config.saving import SCENARIO, save_scenario
+from ...envs.results import Results
+from ..folders import Result, write_summary
+from ..progress import progress_bar
+from ..report import write_report
+from ..report.labels import write_labels
+from ..resuming import Chore, set_setting
+from ..soundtrack import Soundtrack
+from ..stopping import stoppable
+from .checkpoints import CHECKPOINT, Checkpoint, occupy, save_checkpoint
+from .lineages import has_died_out, life_metrics, life_notes, summed_tallies
+from .tables import RunTables
+
+_SAVE_POND_S, _SAVE_OTHER_S = 5.0, 60.0  # the least time on the clock between two checkpoints
+_ANIMAL_TICKS = 1_000_000  # between two writings, at least: each has a fixed cost
+
+
+@dataclass(frozen=True)
+class RunResult(Result):
+    """A finished run."""
+
+    scenario: Scenario
+
+
+def recording_needs(scenario: Scenario) -> Needs:
+    """What a `Recorder` reads."""
+    return Needs(True, scenario.record.tracks_hz, traced=int(scenario.record.audio))
+
+
+class Recorder:
+    """Writes a run's folder, whether or not someone watches. Making one writes nothing.
+
+    `bare` leaves out the notes on settings, scenario.toml, report.html and the checkpoint, as a
+    sweep's cells do. `occupied` says that the caller already keeps others out of the folder.
+    """
+
+    def __init__(self, world: World, bare: bool = False, occupied: bool = False) -> None:
+        self._notes = [] if bare else world_notes(world)
+        for note in self._notes:
+            warnings.warn(note, stacklevel=3)
+        self._world, self._bare, self._occupied = world, bare, occupied
+        self._soundtrack = Soundtrack(world) if world.scenario.record.audio else None
+        self._adding: Future | None = None
+        # This compiles while Ctrl-C still leaves nothing behind. It also drops the founders' births
+        # from the log, since tables begin with whoever is there.
+        world.advance(0)
+
+    def run(
+        self,
+        folder: Path,
+        deadline: float = math.inf,
+        progress: bool = False,
+        endless: bool = False,
+        saved: Checkpoint | None = None,
+    ) -> RunResult:
+        """Advance the world to its end, Ctrl-C or the deadline, and write it all.
+
+        An `endless` run goes on past its end, for as long as any animal with a life is left.
+        """
+        world, ticks, began = self._world, self._world.scenario.ticks, time.monotonic()
+        living = bool(world.scenario.living)
+        with stoppable() as work, deferred_stop() as stop, contextlib.ExitStack() as held:
+            work.folder = folder
+            save = functools.partial(self._save, held)
+            every_s = _SAVE_POND_S if living else _SAVE_OTHER_S
+            saving = Chore(save, every_s, began if living else began + every_s)
+            with self.writing(folder, saved), ThreadPoolExecutor(1) as writer:
+                for _ in self._remix(progress) if saved else ():
+                    if stop.is_set():
+                        raise KeyboardInterrupt
+                with progress_bar("Simulating", 1.0, progress) as report:
+                    while not stop.is_set() and (now := time.monotonic()) < deadline:
+                        if world.tick >= ticks and (not endless or has_died_out(world)):
+                            break
+                        saving.do_if_due()
+                        self._advance(ticks - world.tick if world.tick < ticks else None, writer)
+                        spent = (now - began) / (deadline - began)
+                        report(spent if endless else max(spent, world.tick / ticks), _news(world))
+                self._catch_up()
+                if living or world.tick < ticks:
+                    save()
+            if world.tick > ticks:
+                seconds = world.tick / world.ear.tick_hz
+                set_setting(folder, "run", "seconds", seconds)
+                world.scenario = load_scenario(world.scenario, {"run.seconds": seconds})
+            result = self.finish()
+            if not living and world.tick >= ticks:
+                (folder / CHECKPOINT).unlink(missing_ok=True)
+            of_length = "" if endless else f" of {world.scenario.run.seconds:,.10g}"
+            work.reached = f"{result.summary['seconds']:,.10g}{of_length} s"
+            return result
+
+    @contextlib.contextmanager
+    def writing(self, folder: Path, saved: Checkpoint | None = None) -> Iterator[None]:
+        self.folder = folder
+        if not (self._bare or (folder / SCENARIO).exists()):
+            save_scenario(self._world.scenario, folder)
+        kept_bytes = {name: length for name, (length, _) in saved.tables.items()} if saved else None
+        with contextlib.ExitStack() as files:
+            self._tables = RunTables(self._world, folder, kept_bytes)
+            files.enter_context(contextlib.closing(self._tables))
+            if saved:
+                self._tables.measures.restore(saved.measures)
+            if self._soundtrack:
+                path = folder / "audio.wav"
+                path = files.enter_context(replacing(path)) if saved else path
+                files.enter_context(contextlib.closing(self._soundtrack.open(path)))
+            yield
+
+    def add(self, stretch: Results, tick: int) -> None:
+        """A stretch that ended at `tick`."""
+        self._tables.add(stretch, tick)
+        if self._soundtrack:
+            self._soundtrack.add(stretch.trace[0])
+
+    def finish(self) -> RunResult:
+        """What is written once the tables are whole."""
+        contents, measures = _summarise(self._world), self._tables.measures
+        for note in contents["notes"]:
+            warnings.warn(note, stacklevel=4)
+        contents["notes"] = self._notes + contents["notes"]
+        contents["metrics"] |= measures.metrics()
+        contents["phase_counts"] = measures.phase_counts()
+        summary = write_summary(self.folder, self._bare, **contents)
+        if self._soundtrack and self._world.scenario.record.calls:
+            write_labels(self.folder, self._world)
+        if not self._bare:
+            write_report(self.folder)
+        return RunResult(self.folder, summary, self._world.scenario)
+
+    def _advance(self, most: int | None, writer: ThreadPoolExecutor) -> None:
+        """With threads to spare, each stretch is written while the next is simulated."""
+        world, ticks = self._world, self._world.stretch_ticks
+        if not (self._soundtrack or world.ecology):  # those are costly enough by the tick
+            ticks *= max(_ANIMAL_TICKS // (ticks * max(world.sources.size, 4)), 1)
+        stretch = world.advance(min(ticks, most or ticks))
+        self._catch_up()
+        if world.threads > 1:
+            self._adding = writer.submit(self.add, stretch, world.tick)
+        else:
+            self.add(stretch, world.tick)
+
+    def _catch_up(self) -> None:
+        if self._adding:
+            self._adding.result()
+
+    def _save(self, held: contextlib.ExitStack) -> None:
+        if self._bare:
+            return
+        self._catch_up()
+        if not self._occupied:
+            occupy(self.folder, held)
+            self._occupied = True
+        tables = self._tables
+        save_checkpoint(self.folder, self._world, tables.measures.state(), tables.paths)
+
+    def _remix(self, progress: bool) -> Iterator[None]:
+        """A checkpoint holds no sound in flight, so world 0 is run and mixed again up to now."""
+        if not self._soundtrack:
+            return
+        world = self._world
+        alone = load_scenario(world.scenario, {"run.worlds": 1})
+        again = World(alone, Needs(traced=1), threads=world.threads)
+        with progress_bar("Mixing what went before", world.tick, progress) as report:
+            while left := world.tick - again.tick:
+                self._soundtrack.add(again.advance(min(again.stretch_ticks, left)).trace[0])
+                report(again.tick)
+                yield
+        same_places = np.array_equal(again.positions_m[0], world.positions_m[0])
+        if not (same_places and np.array_equal(again.tallies[0], world.tallies[0])):
+            raise InputError(
+                f"{self.folder}: the run takes another course here, so audio.wav can't be "
+                "continued; resume it with the tungara and the kind of processor that began it"
+            )
+
+
+def _news(world: World) -> str:
+    """For the progress bar."""
+    who = world.ecology.individuals if world.ecology else None
+    if who is None or not (alive := who["alive"]).any():
+        return ""
+    return f"{alive.sum():,} alive, generation {who['generation'][alive].mean():.0f}"
+
+
+def _summarise(world: World) -> dict[str, Any]:
+    """The contents of summary.json. Metrics are means over worlds and all who have lived."""
+    scenario, metrics = world.scenario, {"score": 0.0}
+    scores, scored, activations, animal_ticks = 0.0, 0, 0.0, 0.0
+    for name, cohort in ((name, world.cohorts[name]) for name in scenario.animals):
+        each, counts = summed_tallies(world, name)
+        sums, count = {key: float(each[key].sum()) for key in each}, int(counts.sum())
+        metrics |= {f"{name}.{key}": sums[key] / count for key in sums if count}
+        activations += sums["activations"]
+        animal_ticks += sums["alive_s"] * world.ear.tick_hz if cohort.life else world.tick * count
+        if name in scenario.task_groups:
+            own = sum(weight * sums[key] for key, weight in scenario.task.reward.items())
+            scores += own if cohort.life else float(world.scores[:, cohort.numbers].sum())
+            scored += count
+    metrics |= {"score": scores / max(scored, 1)} | life_metrics(world)
+    return {
+        "seed": world.seed,
+        "worlds": world.n_worlds,
+        "seconds": world.tick / world.ear.tick_hz,
+        "complete": world.tick >= scenario.ticks,
+        "animal_ticks": round(animal_ticks),
+        "activations": int(activations),
+        "notes": life_notes(world, metrics),
+        "metrics": metrics,
+    }

@@ -1,0 +1,236 @@
+"""The tables of a run, written as it goes."""
+
+import contextlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...agents.animal import TALLIES
+from ...agents.body.voice import tone_hz
+from ...agents.traits import Distribution, traits_of
+from ...audio.levels import to_db
+from ...envs.ecology.state import BORN
+from ...envs.engine.events import CALL, CATCH, CHALLENGE, CHOICE, EVENT, TOLERANCE, TONE_CALL
+from ...envs.results import Results
+from ...envs.world import World
+from ..folders import TableFile
+from ..measures.recording import RunMeasures
+from .lineages import LifeTables, Owners, everyone, has_life, heritable
+
+_WHO: dict[str, int | None] = {"world": None, "animal": None, "group": None}
+_CALL = {"start_s": 4, "end_s": 4, "x_m": 3, "y_m": 3, "level_db": 2, "repeats": 0}
+_USUAL_TRAITS = ("size", "pitch", "tempo", "level_db", "period_s", "activation_hz")
+
+
+class RunTables:
+    """Rows are written as events come, and each animal's tallies when it dies or the run ends.
+
+    `kept_bytes` says how much of each file holds the run so far, if it is being resumed.
+    """
+
+    def __init__(
+        self, world: World, folder: Path, kept_bytes: Mapping[str, int] | None = None
+    ) -> None:
+        self._world, self._folder, self._files = world, folder, contextlib.ExitStack()
+        self._kept_bytes, self.paths = kept_bytes or {}, list[Path]()
+        scenario, record = world.scenario, world.scenario.record
+        names = np.array([*world.cohorts, ""], object)
+        self._groups = names[[*world.sources["group"][0], -1]]  # -1 is nobody
+        self._owners, self._has_life = Owners(world), has_life(world)
+        self.measures = RunMeasures(world)
+        self._animals = self._open("animals", True, _WHO | dict.fromkeys(_listed_traits(world), 6))
+        self._tallies = self._open("tallies", True, _WHO | dict.fromkeys(["score", *TALLIES], 6))
+        self._life = LifeTables(world, self._open, self._groups)
+        if not kept_bytes:
+            self._write_animals(everyone(world))
+            if world.ecology:
+                self._life.add_census(world.ecology.census())
+        seekers = [g for name, g in scenario.animals.items() if scenario.reached_by(name)]
+        track = {"world": None, "time_s": 4, "animal": None, "x_m": 3, "y_m": 3, "heading_deg": 1}
+        self._calls = self._open("calls", record.calls, _WHO | _CALL | {"pitch_hz": 1})
+        self._playbacks = self._open(
+            "playbacks",
+            record.calls and scenario.speakers,
+            {"world": None, "speaker": None} | _CALL,
+        )
+        self._tracks = self._open("tracks", record.tracks_hz, track)
+        self._choices = self._open(
+            "choices",
+            any(not group.predator for group in seekers),
+            _WHO | {"choice": None, "choice_group": None, "time_s": 4, "latency_s": 4},
+        )
+        self._catches = self._open(
+            "catches",
+            any(group.predator for group in seekers),
+            _WHO | {"prey": None, "prey_group": None, "time_s": 4, "latency_s": 4},
+        )
+        self._judgements = self._open(
+            "judgements",
+            any(group.territory.defends for group in scenario.animals.values()),
+            _WHO | {"caller": None, "caller_group": None, "time_s": 4, "challenged": 0},
+        )
+
+    def add(self, stretch: Results, tick: int) -> None:
+        """A stretch that ended at `tick`. The world may be running on meanwhile."""
+        events = stretch.events, stretch.event_worlds, stretch.event_numbers
+        self._owners.take_in(stretch)
+        if len(stretch.lives) and self._world.scenario.record.lineages:
+            born = stretch.lives["fate"] == BORN
+            self._write_animals(stretch.lives[born])
+            self._write_tallies(stretch.lives[~born])
+            self._life.add_lives(stretch.lives[~born])
+        self._life.add_census(stretch.census)
+        self._write_calls(*events)
+        self.measures.add_choices(*events)
+        self.measures.timing.reach(tick / self._world.ear.tick_hz)
+        self._write_meetings(self._choices, "choice", [CHOICE], *events)
+        self._write_meetings(self._catches, "prey", [CATCH], *events)
+        self._write_meetings(self._judgements, "caller", [CHALLENGE, TOLERANCE], *events)
+        if self._tracks:
+            frames = stretch.tracks[:, :, : self._world.n_animals].transpose(1, 0, 2)
+            present = ~np.isnan(frames["heading"])
+            taken, worlds, numbers = np.nonzero(present)
+            self._tracks.add(
+                world=worlds,
+                time_s=stretch.track_ticks[taken] / self._world.ear.tick_hz,
+                animal=self._owners.ids(worlds, numbers, stretch.track_ticks[taken]),
+                x_m=frames["x_m"][present],
+                y_m=frames["y_m"][present],
+                heading_deg=np.degrees(frames["heading"][present]),
+            )
+
+    def close(self) -> None:
+        with self._files:
+            self._write_unfinished_tones()
+            self._write_undecided(last := everyone(self._world))
+            self._write_tallies(last)
+            self._life.add_lives(last[last["individual"]["alive"]])
+            self._write_measures()
+
+    def _open(self, name: str, wanted: Any, columns: Any) -> TableFile | None:
+        if not wanted:
+            return None
+        self.paths.append(path := self._folder / f"{name}.csv")
+        table = TableFile(path, columns, self._kept_bytes.get(path.name))
+        return self._files.enter_context(contextlib.closing(table))
+
+    def _who(self, worlds: np.ndarray, numbers: np.ndarray, ticks: Any) -> dict[str, np.ndarray]:
+        ids = self._owners.ids(worlds, numbers, ticks)
+        return {"world": worlds, "animal": ids, "group": self._groups[numbers]}
+
+    def _individuals(self, lives: np.ndarray) -> dict[str, np.ndarray]:
+        ids, groups = lives["individual"]["id"], self._groups[lives["number"]]
+        return {"world": lives["world"], "animal": ids, "group": groups}
+
+    def _write_animals(self, lives: np.ndarray) -> None:
+        assert self._animals
+        traits = {name: lives["traits"][name] for name in self._animals.columns if name not in _WHO}
+        self._animals.add(**self._individuals(lives), **traits)
+
+    def _write_tallies(self, lives: np.ndarray) -> None:
+        """One that has a life is scored by its own tallies alone."""
+        assert self._tallies
+        tallies = {name: lives["tallies"][name] for name in TALLIES}
+        own = sum(weight * tallies[k] for k, weight in self._world.scenario.task.reward.items())
+        scores = own
+        if not (mortal := self._has_life[lives["number"]]).all():
+            scores = np.where(mortal, own, self._world.scores[lives["world"], lives["number"]])
+        self._tallies.add(**self._individuals(lives), score=scores, **tallies)
+
+    def _write_measures(self) -> None:
+        measures = self.measures.finish()
+        worlds, numbers = np.nonzero(np.broadcast_to(~self._has_life, self._world.animals.shape))
+        if table := self._open("measures", True, _WHO | dict.fromkeys(measures, 6)):
+            values = {name: each[worlds, numbers] for name, each in measures.items()}
+            table.add(**self._who(worlds, numbers, self._world.tick), **values)
+
+    def _write_calls(self, events: np.ndarray, worlds: np.ndarray, numbers: np.ndarray) -> None:
+        world, tick_hz = self._world, self._world.ear.tick_hz
+        sounded = (events["kind"] == CALL) | (events["kind"] == TONE_CALL)
+        of_animals = numbers < world.n_animals
+        for table, rows in (self._calls, of_animals), (self._playbacks, ~of_animals):
+            if not len(kept := np.flatnonzero(sounded & rows)):
+                continue
+            calls, who = events.take(kept), (worlds[kept], numbers[kept])
+            tone = calls["kind"] == TONE_CALL
+            duration_s, repeats = np.zeros(len(calls)), np.full(len(calls), -1)
+            sounds, played = world.state.bank.sounds, calls["other"][~tone]
+            duration_s[~tone] = sounds["duration_s"][played]
+            repeats[~tone] = sounds["repeats"][played]
+            exact = {
+                "start_s": np.where(tone, calls["since_tick"], calls["tick"]) / tick_hz,
+                "end_s": calls["tick"] / tick_hz
+                + duration_s / self._owners.tempos(*who, calls["tick"]),
+                "x_m": calls["x_m"],
+                "y_m": calls["y_m"],
+            }
+            # Rounded as in the file, so that measuring the file gives the same figures.
+            placed = {name: exact[name].astype(float).round(_CALL[name]) for name in exact}
+            if rows is of_animals:
+                lasting = ~self._has_life[who[1]]
+                timed = {name: values[lasting] for name, values in placed.items()}
+                self.measures.add(who[0][lasting], who[1][lasting], timed)
+            if table:
+                table.add(
+                    **self._who(*who, calls["tick"]),
+                    **placed,
+                    speaker=self._groups[who[1]],
+                    level_db=to_db(calls["power"]),
+                    repeats=np.where(repeats < 0, np.nan, repeats),
+                    pitch_hz=np.where(tone, tone_hz(calls["tone_step"]), np.nan),
+                )
+
+    def _write_meetings(
+        self,
+        table: TableFile | None,
+        column: str,
+        kinds: list[int],
+        events: np.ndarray,
+        worlds: np.ndarray,
+        numbers: np.ndarray,
+    ) -> None:
+        if table and (rows := np.isin(events["kind"], kinds)).any():
+            met, other, tick_hz = events[rows], events["other"][rows], self._world.ear.tick_hz
+            ids = self._owners.ids(worlds[rows], np.maximum(other, 0), met["tick"])
+            named = np.where(
+                (other >= 0) & (other < self._world.n_animals), ids, self._groups[other]
+            )
+            table.add(
+                **self._who(worlds[rows], numbers[rows], met["tick"]),
+                **{column: named, f"{column}_group": self._groups[other]},
+                time_s=met["tick"] / tick_hz,
+                latency_s=(met["tick"] - met["since_tick"]) / tick_hz,
+                challenged=met["kind"] == CHALLENGE,
+            )
+
+    def _write_unfinished_tones(self) -> None:
+        """A free voice's call is logged when it ends, so those under way end here."""
+        world, animals = self._world, self._world.animals
+        who = np.nonzero(animals["voice"]["calling"] & (animals["voice"]["sound"] < 0))
+        voices, events = animals["voice"][who], np.zeros(len(who[0]), EVENT)
+        events["kind"], events["tick"] = TONE_CALL, world.tick
+        events["since_tick"] = voices["began_tick"]
+        events["x_m"], events["y_m"] = world.positions_m[who].T
+        events["power"] = voices["power_sum"] / (world.tick - voices["began_tick"])
+        events["tone_step"] = voices["step_sum"] / (world.tick - voices["began_tick"])
+        self._write_calls(events, *who)
+
+    def _write_undecided(self, last: np.ndarray) -> None:
+        if self._choices:
+            world = self._world
+            groups = world.state.groups[world.animals["group"][0, last["number"]]]
+            undecided = groups["seeks"] & ~groups["predator"] & (last["tallies"]["choices"] == 0)
+            blank = {"choice": "", "choice_group": "", "time_s": np.nan, "latency_s": np.nan}
+            self._choices.add(**self._individuals(last[undecided]), **blank)
+
+
+def _listed_traits(world: World) -> list[str]:
+    varied = [
+        name
+        for group in world.scenario.animals.values()
+        for name, trait, _ in traits_of(group)
+        if isinstance(trait, Distribution)
+    ]
+    return ["x_m", "y_m", "heading_deg", *_USUAL_TRAITS, *varied, *heritable(world)]
