@@ -24,7 +24,7 @@ COMMANDS = {  # each one's module and function
     "report": ("sweeping", "report"),
     "train": ("recordings", "train"),
     "classify": ("recordings", "classify"),
-    "voice": ("recordings", "voice"),
+    "voice": ("voice", "voice"),
     "choose": ("playback", "choose"),
 }
 
