@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -146,7 +147,8 @@ def _keys_of(table: str, kind: type[BaseModel], but: str) -> str:
 @functools.cache
 def _usual(species: str) -> Species:
     """What a group's settings are compared with. A user's own species file is checked too."""
-    path = built_in(SPECIES_FOLDER).get(species)
+    of_an_id = Path(species).is_relative_to(Path(__file__).parents[1] / "rl")
+    path = Path(species) if of_an_id else built_in(SPECIES_FOLDER).get(species)
     return Species.model_validate(read_toml(path)) if path else Species()
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import tungara.envs
+from tungara.envs.config.loading import load_scenario, read_scenario
 from tungara.envs.rl import scripted
 from tungara.envs.rl.catalogue import ENTRIES
 
@@ -50,6 +51,15 @@ def test_an_id_does_what_it_did(any_id):
     # circle a caller magnify it, so that over half of their worlds drift apart in the end.
     least = 2 if "Forage" in any_id else 10
     assert worlds_as_stored(any_id) >= least, "its dynamics changed; see this file's docstring"
+
+
+def test_an_id_states_its_own_species_and_noise(any_id):
+    file, changes, _ = ENTRIES[any_id]
+    scenario = load_scenario(file, changes)
+    sounding = [*scenario.animals.values(), *scenario.speakers.values()]
+    folders = {Path(each.species).parent for each in sounding if each.species}
+    assert folders == {file.with_name("species").absolute()}
+    assert {"noise_db", "ground"} <= set(read_scenario(file)["world"])
 
 
 @pytest.mark.parametrize(
