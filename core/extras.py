@@ -5,12 +5,11 @@ from collections.abc import Iterator
 
 from .errors import InputError
 
-# Messages name these, as `pip install tungara[video]` could fetch another project of that name.
+# Messages name these, as `pip install tungara[rl]` could fetch another project of that name.
 EXTRAS = {
     "cluster": "dask[distributed]>=2025.1",
     "multiagent": "pettingzoo>=1.25",
     "rl": "stable-baselines3>=2.7",
-    "video": "av>=14.1",
 }
 
 

@@ -8,19 +8,26 @@ from pathlib import Path
 from .errors import InputError, suggest
 
 MAX_TEXT_BYTES = 1_000_000
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def read_text(path: str | Path, limit: int = MAX_TEXT_BYTES) -> str:
-    """A UTF-8 file of at most `limit` bytes, with any byte-order mark and line endings."""
+    """A file of at most `limit` bytes, in UTF-8 or as Windows saves it, with any line endings."""
+    from charset_normalizer import from_bytes
+
     path = Path(path)
     try:
         if path.stat().st_size > limit:
             raise InputError(f"{path}: the file is larger than the limit of {limit:,} bytes")
-        return path.read_text(encoding="utf-8-sig")
+        data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None
+    # A sample of one letter takes the first encoding that fits. Judged as prose, a table of
+    # numbers and symbols can seem likelier in the wrong one.
+    text = from_bytes(data, steps=1, chunk_size=1, cp_isolation=_ENCODINGS).best()
+    if text is None:
+        raise InputError(f"{path}: this is not text in a known encoding; save it as UTF-8")
+    return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def built_in(folder: Path, suffix: str = ".toml") -> dict[str, Path]:
@@ -60,4 +67,4 @@ def replacing(path: str | Path) -> Iterator[Path]:
 
 def write_text(path: str | Path, text: str) -> None:
     with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_text(text, "utf-8", "backslashreplace")  # a file's name can be any bytes

@@ -1,6 +1,7 @@
 """The `tungara` command. Data goes to standard output, and messages to standard error."""
 
 import gc
+import io
 import sys
 import warnings
 from collections.abc import Iterable
@@ -58,6 +59,9 @@ def make_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
 
 
 def main() -> None:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     warnings.formatwarning = lambda message, *_, **__: f"tungara: note: {message}\n"
     # Imports make many objects and no garbage, and at exit there is no point in looking for any.
     gc.disable()

@@ -45,4 +45,4 @@ def new(
         raise InputError(
             f"nothing built in is called '{name}'; {suggest(name, scenarios | others)}"
         )
-    sys.stdout.buffer.write(text.encode())  # TOML is UTF-8, whatever the terminal's encoding
+    sys.stdout.write(text)

@@ -15,7 +15,6 @@ import numpy as np
 
 from ...audio.frames import FRAME
 from ...core.errors import InputError
-from ...core.extras import needing
 from ...core.files import replacing
 from ...envs.drawing.pen import pixels_of
 from ..progress import progress_bar
@@ -132,8 +131,8 @@ class Film:
             raise InputError(f"{path}: a video's name should end in {' or '.join(_KINDS)}")
         if self._path.exists():
             raise InputError(f"{path} already exists; remove it or choose another name")
-        with needing("video", "video"):
-            import av
+        import av
+
         self._av, self._kind = av, _KINDS[self._path.suffix.lower()]
         width, height = size or self._kind.size
         self._size = width - width % 2, height - height % 2  # as H.264 needs

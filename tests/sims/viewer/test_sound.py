@@ -1,5 +1,6 @@
 import time
 
+import av
 import numpy as np
 import pytest
 
@@ -83,7 +84,6 @@ def test_an_animals_ears_hear_a_side_and_deaf_ones_nothing():
 
 @pytest.mark.parametrize("tick_hz", [200, 70])
 def test_a_videos_sound_is_as_long_as_its_picture_and_in_step(tick_hz, tmp_path):
-    av = pytest.importorskip("av")
     settings = speaker([6, 10], 0.2, 1000, start_s=0.5, period_s=1.0) | {"world.tick_hz": tick_hz}
     settings |= {"microphones.one.position_m": [6, 3]}
     path = tmp_path / "a.mp4"
@@ -104,7 +104,6 @@ def test_a_videos_sound_is_as_long_as_its_picture_and_in_step(tick_hz, tmp_path)
 
 
 def test_a_gif_plays_for_as_long_as_the_part_that_is_shown(tmp_path):
-    pytest.importorskip("av")
     from PIL import Image, ImageSequence
 
     options = {"start": 10, "seconds": 12.4, "size": (320, 240), "out": tmp_path / "r"}

@@ -32,7 +32,6 @@ def tables(folder):
 
 @pytest.mark.parametrize("scenario", ["chorus", "critters"])
 def test_watched_filmed_and_headless_runs_are_the_same(scenario, sit, tmp_path):
-    pytest.importorskip("av")
     headless = run(scenario, seconds=3, seed=2, out=tmp_path / "headless")
     filmed = watch(
         scenario, video=tmp_path / "a.gif", seconds=3, seed=2, size=SMALL, out=tmp_path / "filmed"
@@ -182,7 +181,6 @@ def test_a_finished_run_goes_on_at_a_key(sit):
 
 
 def test_a_policy_drives_the_animals_and_is_needed_again_to_replay(sit, tmp_path):
-    pytest.importorskip("av")
     with sit("tungara/Phonotaxis-v0", policy=scripted.phonotaxis) as seat:
         seat.press("tab", "s", "]")
         assert "one rate" in seat.window.controls.notice
@@ -245,7 +243,6 @@ def test_a_policy_that_fails_at_once_is_told_what_it_was_given(learner):
 
 
 def test_filming_removes_the_drafts_of_killed_filmings_alone(tmp_path):
-    pytest.importorskip("av")
     kept = [f".a.{os.getppid()}.part.gif", ".fresh.999999999.part.gif", ".a.999999999.part.txt"]
     for name in *kept, ".a.999999999.part.gif", ".old.999999999.part.mp4":
         (tmp_path / name).touch()
@@ -278,19 +275,12 @@ def test_an_evolution_shows_its_champion(tmp_path):
     ],
 )
 def test_bad_requests_are_refused_and_leave_nothing(options, message, tmp_path, monkeypatch):
-    pytest.importorskip("av")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "old.mp4").write_text("kept")
     with pytest.raises(InputError, match=message):
         watch(**{"source": "chorus"} | options)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
-
-
-def test_without_the_extra_the_install_command_is_given(monkeypatch, tmp_path):
-    monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(InputError, match='pip install "av'):
-        watch("chorus", video=tmp_path / "a.mp4")
 
 
 def python(code, folder):
