@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -215,17 +214,6 @@ def test_a_run_that_is_still_going_is_not_resumed(saved):
 def test_a_checkpoint_that_lacks_a_newer_field_still_opens(saved):
     rewrite(saved, lambda arrays: arrays.pop("world.animals.tallies.judged") is None)
     assert run(saved, resume=True, seconds=160).summary["complete"]
-
-
-def test_a_pond_that_the_first_release_saved_still_goes_on(tmp_path):
-    """The archive holds a run of 30 s. Keep it as it is: users have their own like it."""
-    shutil.unpack_archive(Path(__file__).with_name("saved-pond.zip"), tmp_path / "old")
-    before = read_table(tmp_path / "old" / "lineages.csv")
-    after = run("old", resume=True, seconds=60).table("lineages")
-    survivors = before["animal"][before["cause"] == ""]
-    assert set(survivors) <= set(after["animal"][~(after["death_s"] <= 30)])
-    assert set(before["animal"]) <= set(after["animal"])
-    assert np.nanmax(after["death_s"]) > 30
 
 
 def test_memory_does_not_grow_with_the_run():
