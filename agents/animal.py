@@ -43,6 +43,8 @@ TALLIES = {
     "right": "1 if its pooled answer was right",
     "right_s": "time for which its answer was right, while it was asked",
     "answer_error": "its pooled answer's squared error, from 0 to 1",
+    "away_s": "time when it could not call: caught, taken out, done choosing or outside its window",
+    "tired_s": "time with under a fifth of its reserve",
 }
 
 _GIVEN_BY_SCENARIO = ("x_m", "y_m", "heading_deg", "start_s", "window_s")

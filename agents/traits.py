@@ -70,8 +70,8 @@ class Within:
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
         return core_schema.no_info_after_validator_function(self._check, handler(source))
 
-    def _check(self, trait: Trait) -> Trait:
-        for value in stated_values(trait):
+    def _check(self, trait: Trait | None) -> Trait | None:
+        for value in () if trait is None else stated_values(trait):
             if not self.low <= value <= self.high:
                 raise ValueError(f"should be from {self.low:g} to {self.high:g}, not {value:g}")
         return trait
@@ -118,11 +118,11 @@ def check_ranges(
 
 
 def traits_of(settings: BaseModel) -> Iterator[tuple[str, Trait, Within]]:
-    """The name, value and limits of every trait in a table and in the tables inside it."""
+    """The name, value and limits of every trait that is set, in a table and those inside it."""
     for name, field in type(settings).model_fields.items():
         value = getattr(settings, name)
         limits = [note for note in field.metadata if isinstance(note, Within)]
-        if limits:
+        if limits and value is not None:
             yield name, value, limits[0]
         elif isinstance(value, BaseModel):
             yield from traits_of(value)

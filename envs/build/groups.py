@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ...agents.animal import TRAITS
+from ...agents.body.energy import ENDLESS_J, USUAL_RESERVE_J
 from ...agents.fuzzy import FuzzyController
 from ...agents.genome import reflexes_of
 from ...agents.nets.brain import Architecture, Brain, load_brains
@@ -59,6 +60,8 @@ class Cohort:
         else:
             placement = Placement(positions_m=settings.position_m and (settings.position_m,))
         spreads = np.zeros((self.count, len(TRAIT_NAMES)), SPREAD)
+        reserves = spreads[:, TRAIT_NAMES.index("reserve_j")]
+        reserves["low"] = reserves["high"] = USUAL_RESERVE_J if self._needs_reserve else ENDLESS_J
         for name, trait, limits in (*traits_of(Species()), *traits_of(settings)):
             spreads[:, TRAIT_NAMES.index(name)] = limits.spreads(trait, self.count)
         across = TRAIT_NAMES.index("x_m")
@@ -69,6 +72,15 @@ class Cohort:
             rates[end] = np.minimum(rates[end], self.world.tick_hz)
         spreads["key"] = [name_key(name) for name in TRAIT_NAMES]
         return spreads
+
+    @property
+    def _needs_reserve(self) -> bool:
+        """Whether it lives on its energy or senses it. `rest` comes unasked, with a species."""
+        if not isinstance(self.settings, Group):
+            return False
+        reflexes = zip(self.settings.reflexes, self.reflexes, strict=True)
+        sensed = [sense for name, reflex in reflexes if name != "rest" for sense in reflex.inputs]
+        return bool(self.life) or "energy" in (*self.inputs, *sensed)
 
     def extremes(self, trait: str) -> np.ndarray:
         """(individuals, lowest or highest): what each one's trait can be."""

@@ -64,6 +64,8 @@ def work_bodies(state: State, world: int, first: int, stop: int) -> None:
             animal.command.call = 0.0
         if animal.status == ACTIVE and group.gait != STILL:
             _propel(state, world, number, animal, group)
+        if animal.hushed or animal.status != ACTIVE:
+            animal.tallies.away_s += setup.motor_s
         if animal.status != ABSENT:
             animal.tallies.alive_s += setup.motor_s
             animal.tallies.food_s += setup.motor_s * animal.senses.food

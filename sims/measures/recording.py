@@ -53,7 +53,8 @@ class RunMeasures:
     def finish(self) -> dict[str, np.ndarray]:
         """Each animal's measures, as (worlds, animals)."""
         self.timing.finish(self._seconds)
-        return {"call_rate_hz": self._rates_hz} | measures_of(self._sums) | self._choosing()
+        rates_hz = self._world.tallies["calls"] / np.where(self._present_s, self._present_s, np.nan)
+        return {"call_rate_hz": rates_hz} | measures_of(self._sums) | self._choosing()
 
     def metrics(self) -> dict[str, float]:
         """Those of each group and speaker that apply, once finished."""
@@ -70,7 +71,9 @@ class RunMeasures:
             own: dict[str, float] = {}
             group = scenario.animals.get(name)
             if group and group.count and (group.call or "call" in cohort.outputs):
-                own["call_rate_hz"] = float(self._rates_hz[:, cohort.numbers].mean())
+                calls = world.tallies["calls"][:, cohort.numbers].sum()
+                present_s = self._present_s[:, cohort.numbers].sum()
+                own["call_rate_hz"] = float(calls / (present_s or math.nan))
                 own |= pooled(self._sums[:, cohort.numbers])
             if (timed := ~np.isnan(latency_s[:, cohort.numbers])).any():
                 own["chose_share"] = float(chose[:, cohort.numbers].mean())
@@ -84,6 +87,19 @@ class RunMeasures:
                 f"{name}.{key}": value for key, value in own.items() if not math.isnan(value)
             }
         return metrics
+
+    def notes(self) -> list[str]:
+        """On groups that ran low on energy. For those with a life, that is the ordinary lot."""
+        world, notes = self._world, []
+        for name in world.scenario.animals:
+            tired_s = world.tallies["tired_s"][:, world.cohorts[name].numbers]
+            if (tired := tired_s > 0).any() and not world.cohorts[name].life:
+                notes.append(
+                    f"animals.{name}: {tired.sum():,} of {tired.size:,} ran low on energy, for "
+                    f"{round(tired_s[tired].mean(), 1):,.10g} of {self._seconds:,.10g} s on "
+                    "average, and rates include that time; energy.reserve_j sets how long they last"
+                )
+        return notes
 
     def phase_counts(self) -> dict[str, Any]:
         """Each group's histogram, if it has any phases."""
@@ -107,5 +123,7 @@ class RunMeasures:
         return self.timing.sums.reshape(self._world.animals.shape)
 
     @property
-    def _rates_hz(self) -> np.ndarray:
-        return self._world.tallies["calls"] / (self._seconds or math.inf)
+    def _present_s(self) -> np.ndarray:
+        """How long each could call. Time away is in whole motor steps, so it may pass the end."""
+        present_s = self._seconds - self._world.tallies["away_s"]
+        return np.where(present_s > 0.5 / self._world.ear.tick_hz, present_s, 0)

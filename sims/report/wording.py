@@ -21,6 +21,7 @@ _MEASURES = {  # by the end of a metric's name
     "calling_s": "time calling (s)",
     "distance_m": "distance travelled (m)",
     "spent_j": "energy spent (J)",
+    "tired_s": "time low on energy (s)",
     "activation_hz": "activation rate (Hz)",
     "alive": "number alive at the end",
     **{key: f"{key} each" for key in ("calls", "choices", "catches", "challenges", "offspring")},

@@ -164,8 +164,8 @@ def life_metrics(world: World) -> dict[str, float]:
         sums, _ = summed_tallies(world, name)
         own = {"alive": rows["alive"], "survived": rows["alive"] > 0, "unborn": rows["unborn"]}
         own |= zip(FATES, rows["fates"].T, strict=True)
-        if sums["alive_s"].sum():
-            own["call_rate_hz"] = sums["calls"].sum() / sums["alive_s"].sum()
+        if (present_s := (sums["alive_s"] - sums["away_s"]).sum()) > 0:
+            own["call_rate_hz"] = sums["calls"].sum() / present_s
         if len(rows := rows[rows["alive"] > 0]):
             own |= {key: rows[key] for key in ("generation", "founder_lines")}
             own |= {key: rows["traits"][key] for key in world.cohorts[name].heritable}

@@ -136,6 +136,7 @@ class Recorder:
     def finish(self) -> RunResult:
         """What is written once the tables are whole."""
         contents, measures = _summarise(self._world), self._tables.measures
+        contents["notes"] += measures.notes()
         for note in contents["notes"]:
             warnings.warn(note, stacklevel=4)
         contents["notes"] = self._notes + contents["notes"]

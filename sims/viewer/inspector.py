@@ -6,6 +6,7 @@ import numpy as np
 import pygame
 
 from ...agents.animal import ABSENT, RESTING
+from ...agents.body.energy import ENDLESS_J, LOW_SHARE
 from ...envs import World
 from ...envs.build.groups import Cohort
 from ...envs.config.schema import Group
@@ -86,7 +87,8 @@ def _draw_vitals(column: Column, world: World, animal: np.void) -> None:
     share = math.log(hz / _SLOWEST_SHOWN_HZ) / math.log(world.ear.tick_hz / _SLOWEST_SHOWN_HZ)
     column.meter("Activation rate", share, GOLD, f"{hz:.4g} Hz")
     energy = float(animal["senses"]["energy"])
-    column.meter("Energy", energy, GOOD if energy > 0.25 else ALARM, f"{animal['reserve_j']:.1f} J")
+    left = "endless" if animal["reserve_j"] == ENDLESS_J else f"{animal['reserve_j']:.1f} J"
+    column.meter("Energy", energy, GOOD if energy > LOW_SHARE else ALARM, left)
 
 
 def _draw_ears(column: Column, world: World, probes: Probes, row: int) -> None:
