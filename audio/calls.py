@@ -1,7 +1,7 @@
 """A species' call, as the `[call]` table of its file describes it."""
 
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -9,6 +9,7 @@ from ..core.settings import Settings
 
 MAX_CALL_S = 60.0
 MAX_REPEATS = 1000
+MAX_TAKES = 16
 SHORTEST_RAMP_S = 0.0002  # anything steeper is a click
 
 _Hertz = Annotated[float, Field(ge=10, le=200_000)]
@@ -17,6 +18,8 @@ _Weight = Annotated[float, Field(ge=0, le=1e9)]
 _Ramp = Annotated[float, Field(ge=SHORTEST_RAMP_S, le=MAX_CALL_S)]
 _PitchPoints = Annotated[tuple[tuple[_Share, _Hertz], ...], Field(min_length=2, max_length=1000)]
 _Weights = Annotated[tuple[_Weight, ...], Field(min_length=1, max_length=65)]
+_Time = Annotated[float, Field(ge=0, le=86_400)]
+_Spans = Annotated[tuple[tuple[_Time, _Time], ...], Field(min_length=1, max_length=MAX_TAKES)]
 
 
 class Note(Settings):
@@ -93,13 +96,48 @@ class Note(Settings):
 
 
 class Call(Settings):
-    """A call: its notes, one after another."""
+    """A call: notes, one after another, or real calls from a sound file."""
 
-    notes: dict[str, Note] = Field(min_length=1, max_length=64)
+    notes: dict[str, Note] = Field(default_factory=dict, max_length=64)
     """The notes by name, in the order in which they sound: `[call.notes.whine]`."""
+    file: str | None = Field(None, min_length=1)
+    """A sound file of real calls, in place of notes. `tungara voice` makes one."""
+    spans_s: _Spans | None = None
+    """[start, end] of each call in that file. One is drawn for each call."""
+    band_hz: tuple[_Hertz, _Hertz] | None = None
+    """Where its sound lies. A world that doesn't state its own range widens to take this in."""
+
+    @field_validator("spans_s")
+    @classmethod
+    def _check_spans(cls, spans_s: _Spans | None) -> _Spans | None:
+        for start_s, end_s in spans_s or ():
+            if not 0.001 <= end_s - start_s <= MAX_CALL_S:
+                raise ValueError(
+                    f"[{start_s:g}, {end_s:g}] should be a start and an end, from 0.001 to "
+                    f"{MAX_CALL_S:g} s apart"
+                )
+        return spans_s
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_kind(cls, table: Any) -> Any:
+        if isinstance(table, dict) and table.get("file") and table.get("notes"):
+            raise ValueError(
+                "real calls from a file have no notes; change their pitch or tempo instead, or "
+                "make a species of notes with `tungara voice --kind notes`"
+            )
+        return table
 
     @model_validator(mode="after")
     def _check_variants(self) -> Self:
+        if self.band_hz and self.band_hz[0] >= self.band_hz[1]:
+            raise ValueError("the frequencies in band_hz should rise")
+        if bool(self.file) != bool(self.spans_s):
+            raise ValueError("'file' and 'spans_s' go together: [[start, end]] for each call in it")
+        if self.file:
+            return self
+        if not self.notes:
+            raise ValueError("give it at least one of 'notes', or a 'file' of real calls")
         if len(self._drawn()) > 1:
             names = " and ".join(f"'{name}'" for name in self._drawn())
             raise ValueError(f"{names} each have a list of repeats; only one note may")
@@ -116,7 +154,13 @@ class Call(Settings):
         return (self._drawn() or list(self.notes))[-1]
 
     def variants(self) -> list[tuple[int, float]]:
-        """Each number of repeats of the counted note that can occur, with its probability."""
+        """Each form that can occur, shortest first, with its probability.
+
+        A form is a number of repeats of the counted note, or a place in `spans_s`.
+        """
+        if self.spans_s:
+            places = sorted(range(len(self.spans_s)), key=self.duration_s)
+            return [(place, 1 / len(places)) for place in places]
         repeats = self.notes[self.counted_note].repeats
         if isinstance(repeats, int):
             return [(repeats, 1.0)]
@@ -124,9 +168,8 @@ class Call(Settings):
 
     def sequence(self, repeats: int) -> list[tuple[float, Note]]:
         """One variant's notes, each with its start in seconds."""
-        counted = self.counted_note
         starts: list[tuple[float, Note]] = []
-        end_s = 0.0
+        end_s, counted = 0.0, self.notes and self.counted_note
         for name, note in self.notes.items():
             count = note.repeats if isinstance(note.repeats, int) and name != counted else repeats
             for _ in range(count):
@@ -137,7 +180,16 @@ class Call(Settings):
 
     def duration_s(self, repeats: int) -> float:
         """How long one variant lasts."""
+        if self.spans_s:
+            return self.spans_s[repeats][1] - self.spans_s[repeats][0]
         return max((start + note.duration_s for start, note in self.sequence(repeats)), default=0.0)
+
+    def only(self, repeats: int) -> "Call":
+        """The call that is always this variant."""
+        if self.spans_s:
+            return self.model_copy(update={"spans_s": (self.spans_s[repeats],)})
+        counted = self.notes[self.counted_note].model_copy(update={"repeats": repeats})
+        return self.model_copy(update={"notes": self.notes | {self.counted_note: counted}})
 
     def _drawn(self) -> list[str]:
         return [name for name, note in self.notes.items() if isinstance(note.repeats, tuple)]

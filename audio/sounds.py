@@ -15,10 +15,10 @@ from .ear import Ear
 from .filters import tick_starts
 from .levels import REFERENCE_PA, sounding_rms
 from .recordings import read_mono, resample
-from .synthesis import ramp, synthesize
+from .synthesis import fade_edges, synthesize
+from .takes import play_take
 
 _SHORTEST_S = 0.001  # of a recording
-_EDGE_S = 0.0005  # the fade that keeps a cut from clicking
 _SEAM_S = 0.01  # the crossfade where a loop starts again
 
 
@@ -75,6 +75,10 @@ class Utterance(Sound):
     def waveform(self, sr: int, tempo: float = 1.0) -> np.ndarray:
         y = np.zeros(max(1, round(self.duration_s / tempo * sr)), np.float32)
         tempo *= self.tempo
+        if self.call.file and self.call.spans_s:
+            span_s = self.call.spans_s[self.repeats]
+            take = play_take(self.call.file, span_s, sr, self.pitch, tempo)
+            y[: len(take)] = take[: len(y)]
         for note, repeats in itertools.groupby(self.call.sequence(self.repeats), lambda n: n[1]):
             samples = synthesize(note, sr, self.pitch, tempo)
             for start_s, _ in repeats:
@@ -89,7 +93,7 @@ class Recording(Sound):
     def __init__(self, path: str | Path, reverse: bool = False) -> None:
         self.path, self.reverse = Path(path), reverse
         y, self._sr, span = _read_centred(path)
-        _fade_edges(y[span], self._sr)
+        fade_edges(y[span], self._sr)
         y *= REFERENCE_PA / sounding_rms(y[span], self._sr)
         self._y = y[::-1].copy() if reverse else y
         self._y.flags.writeable = False
@@ -107,7 +111,7 @@ class Recording(Sound):
         window = 2 ** round(math.log2(0.02 * self._sr))
         y = librosa.effects.time_stretch(np.pad(self._y, (0, window)), rate=tempo, n_fft=window)
         y = y[: math.ceil(len(self._y) / tempo)]
-        _fade_edges(y, self._sr)
+        fade_edges(y, self._sr)
         return y * (REFERENCE_PA / sounding_rms(y, self._sr))
 
 
@@ -202,10 +206,3 @@ def _read_centred(path: str | Path) -> tuple[np.ndarray, int, slice]:
         raise InputError(f"{path}: it is silent, so it can't be played at a level")
     centred /= peak
     return centred, sr, span
-
-
-def _fade_edges(y: np.ndarray, sr: float) -> None:
-    count = min(round(_EDGE_S * sr), len(y) // 4)
-    rising = ramp((np.arange(count) + 0.5) / max(count, 1))
-    y[:count] *= rising
-    y[len(y) - count :] *= rising[::-1]

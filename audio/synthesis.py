@@ -8,6 +8,7 @@ from .calls import SHORTEST_RAMP_S, Note
 from .levels import REFERENCE_PA, sounding_rms, to_power
 
 _FADE_FROM, _FADE_TO = 0.45, 0.49  # of the sample rate: where harmonics fade before they alias
+_EDGE_S = 0.0005  # the fade that keeps a cut from clicking
 
 
 def synthesize(note: Note, sr: float, pitch: float, tempo: float) -> np.ndarray:
@@ -32,6 +33,13 @@ def ramp(x: np.ndarray) -> np.ndarray:
     """A smooth step from 0 to 1, as `x` goes from 0 to 1."""
     x = np.clip(x, 0, 1)
     return x * x * (3 - 2 * x)
+
+
+def fade_edges(y: np.ndarray, sr: float) -> None:
+    count = min(round(_EDGE_S * sr), len(y) // 4)
+    rising = ramp((np.arange(count) + 0.5) / max(count, 1))
+    y[:count] *= rising
+    y[len(y) - count :] *= rising[::-1]
 
 
 def pitch_curve(note: Note, time_s: np.ndarray) -> np.ndarray:

@@ -114,7 +114,7 @@ def _trimmed(bands: np.ndarray, sounding_ticks: float) -> np.ndarray:
 def _bands(sound: Sound, ear: Ear) -> np.ndarray:
     """Filtering calls is most of the work of making a small world, and a sweep makes many alike."""
     values = (sound.duration_s + ear.ringing_s) * ear.tick_hz * ear.bands
-    if not isinstance(sound, Utterance) or values > _REMEMBERED_VALUES:
+    if not isinstance(sound, Utterance) or sound.call.file or values > _REMEMBERED_VALUES:
         return sound.bands(ear)
     voice = sound.repeats, sound.pitch, sound.tempo, sound.reverse
     return _remembered_bands(sound.call.model_dump_json(), voice, ear)
@@ -131,7 +131,10 @@ def make_bank(sounds: list[Sound], ear: Ear) -> Bank:
     table["ticks"] = [len(bands) for bands in heard]
     table["row"] = np.cumsum(table["ticks"] + 1) - table["ticks"] - 1
     table["duration_s"] = [sound.duration_s for sound in sounds]
-    table["repeats"] = [sound.repeats if isinstance(sound, Utterance) else -1 for sound in sounds]
+    table["repeats"] = [
+        sound.repeats if isinstance(sound, Utterance) and sound.call.notes else -1
+        for sound in sounds
+    ]
     rows = aligned_zeros((int((table["ticks"] + 1).sum()), padded(ear.bands)))
     for row, bands in zip(table["row"], heard, strict=True):
         rows[row : row + len(bands), : ear.bands] = bands

@@ -2,16 +2,18 @@
 
 import copy
 import itertools
+import math
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from ...agents.body.voice import HIGHEST_TONE_HZ, LOWEST_TONE_HZ
 from ...agents.genome import traits_in
 from ...agents.nets.brain import Brain, load_brains, shipped_brains
 from ...agents.nets.recogniser import Recogniser
 from ...agents.species import SPECIES_FOLDER, Sounding, Species
-from ...agents.traits import Distribution, trait_keys
+from ...agents.traits import Distribution, stated_values, trait_keys
 from ...core.errors import InputError, suggest
 from ...core.files import built_in, find
 from ...core.settings import PATH_MEND, read_toml, validate
@@ -52,6 +54,7 @@ def file_settings(table: Table) -> Iterator[tuple[Any, Any]]:
     for group in _named(table, "animals").values():
         places += [(group, "species", species), (group.get("brain"), "file", shipped_brains())]
         places.append((group.get("recogniser"), "file", ()))
+    places += [(source.get("call"), "file", None) for source in _sources(table)]
     named: list[tuple[Any, ...]] = [
         (h, key, h.get(key), shipped) for h, key, shipped in places if isinstance(h, dict)
     ]
@@ -149,7 +152,33 @@ def _checked(table: Table, changes: Table, label: str) -> Scenario:
     for group in _named(table, "animals").values():
         if (found := _recogniser_of(group)) and isinstance(table.setdefault("world", {}), dict):
             table["world"] = found[0].world_settings() | table["world"]
-    return validate(Scenario, table, label)
+    return _taking_in_calls(validate(Scenario, table, label), table, label)
+
+
+def _taking_in_calls(scenario: Scenario, table: Table, label: str) -> Scenario:
+    """With bands that reach each `call.band_hz`, unless the scenario or a brain has set them."""
+    if any(group.brain.file for group in scenario.animals.values()):
+        return scenario
+    reached = [
+        hz * pitch
+        for source in (*scenario.animals.values(), *scenario.speakers.values())
+        if source.call and source.call.band_hz
+        for pitch in stated_values(source.pitch)
+        for hz in source.call.band_hz
+    ]
+    world = scenario.world
+    ends = {
+        "low_hz": max(math.floor(min([world.low_hz, *reached])), LOWEST_TONE_HZ),
+        "high_hz": min(math.ceil(max([world.high_hz, *reached])), HIGHEST_TONE_HZ),
+    }
+    wider = {
+        end: hz
+        for end, hz in ends.items()
+        if end not in world.model_fields_set and hz != getattr(world, end)
+    }
+    if not wider:
+        return scenario
+    return validate(Scenario, table | {"world": table.get("world", {}) | wider}, label)
 
 
 def _plain(value: Any) -> Any:
@@ -166,6 +195,10 @@ def _named(table: Table, kind: str) -> dict[str, Table]:
     tables = table.get(kind)
     tables = tables if isinstance(tables, dict) else {}
     return {name: each for name, each in tables.items() if isinstance(each, dict)}
+
+
+def _sources(table: Table) -> list[Table]:
+    return [*_named(table, "animals").values(), *_named(table, "speakers").values()]
 
 
 def _anchored(table: Table, folder: Path) -> Table:
@@ -217,6 +250,8 @@ def _shed_species(table: Table, key: str, species: Any) -> None:
     if all(each in own for each, default in schema() if default is not None):
         old = Species.model_validate(_read_species(str(own[last])))
         usual = old.model_dump(mode="json", exclude_none=True, include=set(brought))
+        if old.call and old.call.file and isinstance(own.get("call"), dict):
+            usual["call"]["file"] = own["call"].get("file")  # saving moved it
         table[kind][name] = _unlike(own, usual)
 
 

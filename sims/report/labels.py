@@ -64,7 +64,9 @@ def _pitches(folder: Path) -> dict[int, float]:
 
 
 def _band_hz(group: Group) -> list[float]:
-    """The lowest and the highest of the strong harmonics of its call."""
+    """As its call states it, or else from the lowest to the highest strong harmonic."""
+    if group.call and (group.call.band_hz or group.call.file):
+        return list(group.call.band_hz or (0, math.inf))
     sounded_hz = []
     for note in group.call.notes.values() if group.call else ():
         curve = (

@@ -84,11 +84,7 @@ def captured_call(world: World, number: int, sound: int) -> Speaker:
     """One call of an animal with a species' call, at its own pitch, speed and level."""
     said, traits = world.sounds[sound], world.animals["traits"][0, number]
     assert isinstance(said, Utterance)
-    notes, counted = said.call.notes, said.call.counted_note
-    call = Call(
-        notes=notes | {counted: notes[counted].model_copy(update={"repeats": said.repeats})}
-    )
-    tempo = said.tempo * traits["tempo"]
+    call, tempo = said.call.only(said.repeats), said.tempo * traits["tempo"]
     return _playing(call, traits["level_db"], traits["period_s"], said.pitch, tempo)
 
 
