@@ -11,9 +11,10 @@ from ..core.random import spawn_seeds
 from .filters import tick_starts
 from .frames import FRAME, MICROPHONE, TONE
 from .levels import to_power
+from .noise import Noise
 from .paths import carry, make_paths
 from .propagation import Medium
-from .sounds import Noise, Sound
+from .sounds import Sound
 from .voices import FADE_S, Voices
 
 LOWEST_SR, HIGHEST_SR = 8000, 768_000
@@ -28,6 +29,7 @@ class Mixer:
 
     The samples are the same however the ticks are cut into calls of `mix`. `reach_m` is the
     longest path: one that is longer still spreads, but has the delay and loss of `reach_m`.
+    `noise_start` is the tick of a looped noise at which to begin.
     """
 
     def __init__(
@@ -42,6 +44,7 @@ class Mixer:
         reach_m: float,
         noise: Noise | None = None,
         noise_db: float = 0.0,
+        noise_start: int = 0,
         seed: int = 0,
     ) -> None:
         lowest = max(LOWEST_SR, tick_hz)
@@ -54,7 +57,9 @@ class Mixer:
         voice_seed, noise_seed = spawn_seeds(seed, 2).tolist()
         self._voices = Voices(sounds, sources, sr, tick_hz, voice_seed)
         self._paths = make_paths(medium, sr, sources, channels, reach_m)
-        self._noise = None if noise is None else noise.blocks(sr, tick_hz, channels, noise_seed)
+        self._noise = (
+            None if noise is None else noise.blocks(sr, tick_hz, channels, noise_seed, noise_start)
+        )
         self._noise_left = np.zeros((0, channels), np.float32)
         self._noise_gain = math.sqrt(to_power(noise_db))
         self._ticks = 0

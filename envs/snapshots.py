@@ -48,6 +48,7 @@ def restore(world: World, saved: Mapping[str, np.ndarray], *, roomier: bool = Fa
         if (cohort := world.cohorts[name]).architecture
     }
     places = views | genes | {"interventions": np.zeros(world.n_worlds, int)}
+    views["worlds.loop_ticks"][:] = 0  # where loops began in the versions that did not save it
     _shift_rows(world, views, -1)
     for name, array in saved.items():
         if not (name.startswith("twin.") or array.size == 0):

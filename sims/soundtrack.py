@@ -38,6 +38,7 @@ def mixer_of(world: World, channels: int, sr: int) -> Mixer:
         reach_m=settings.diagonal_m,
         noise=noise_of(settings),
         noise_db=settings.noise_db,
+        noise_start=int(world.state.worlds["loop_ticks"][0]) + world.tick,
         seed=world.seed,
     )
 
@@ -47,7 +48,9 @@ class Soundtrack:
 
     def __init__(self, world: World) -> None:
         self._microphones, self._seconds = microphones(world.scenario), world.scenario.run.seconds
-        self._mixer = mixer_of(world, len(self._microphones), world.scenario.record.audio_hz)
+        self._mixer = mixer_of(
+            world, len(self._microphones), world.scenario.record.audio_hz or 44_100
+        )
 
     def open(self, path: Path) -> Self:
         import soundfile

@@ -30,6 +30,8 @@ REPERTOIRE = record(
     steps="i4",
     variants="i4",
     shares=("f4", (MAX_VARIANTS,)),  # each variant's cumulative probability
+    evenly="?",  # or all are as likely, and there may be any number
+    random_start="?",  # a speaker is already part-way through its cycle when it is switched on
 )
 VOICE = record(
     sound="i4",  # as in a frame, with the next three
@@ -109,6 +111,19 @@ def start_voice(animal: Record, repertoire: Record, tick_s: float) -> None:
 
 
 @kernel
+def begin_call(animal: Record, repertoire: Record, tick: int) -> None:
+    voice = animal.voice
+    variant, draw = 0, uniform(chance(animal, tick, Purpose.REPEATS))
+    if repertoire.evenly:
+        variant = int(draw * repertoire.variants)
+    else:
+        while variant < repertoire.variants - 1 and draw >= repertoire.shares[variant]:
+            variant += 1
+    voice.sound, voice.power = voice.first_sound + variant, voice.full_power
+    voice.calling, voice.began_tick, voice.at_ticks = True, tick, 0.0
+
+
+@kernel
 def play_call(animal: Record, repertoire: Record, bank: Bank, tick: int, tick_s: float) -> bool:
     """Move a species' call on by one tick. True if one begins."""
     voice = animal.voice
@@ -123,11 +138,7 @@ def play_call(animal: Record, repertoire: Record, bank: Bank, tick: int, tick_s:
     voice.next_tick = NEVER
     if uniform(chance(animal, tick, Purpose.HUSH)) >= animal.command.call:
         return False
-    variant, draw = 0, uniform(chance(animal, tick, Purpose.REPEATS))
-    while variant < repertoire.variants - 1 and draw >= repertoire.shares[variant]:
-        variant += 1
-    voice.sound, voice.power = voice.first_sound + variant, voice.full_power
-    voice.calling, voice.began_tick, voice.at_ticks = True, tick, 0.0
+    begin_call(animal, repertoire, tick)
     return True
 
 

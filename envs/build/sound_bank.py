@@ -19,8 +19,8 @@ from ...agents.body.voice import (
 from ...audio.calls import Call
 from ...audio.ear import Ear
 from ...audio.frames import SILENT, TONE
-from ...audio.sounds import LoopedRecording, Noise, PinkNoise, Recording, Sound, Utterance
-from ...audio.weighting import WeightedNoise
+from ...audio.noise import LoopedRecording, Noise, PinkNoise, WeightedNoise
+from ...audio.sounds import Recording, Sound, Utterance
 from ...core.errors import InputError
 from ...core.lanes import aligned, aligned_zeros, padded
 from ..config.schema import Speaker, WorldSettings
@@ -28,6 +28,8 @@ from .groups import Cohort
 
 _OFF_CENTRE = 0.85  # a tone's delay through the ear, as a share of that at a band's centre
 _REMEMBERED_VALUES = 16_000  # the bands of a longer call are not kept for the next world
+_ONE_CALL_S = 3.0  # a longer recording, if looped, is taken to stand for a scene
+_UNBROKEN = 1.1  # the longest period of a loop, in lengths of its sound
 MAX_SOUND_S = 20_000  # of all calls at all pitches: about a minute's work
 
 
@@ -37,7 +39,9 @@ def ear_of(world: WorldSettings) -> Ear:
 
 def noise_of(world: WorldSettings) -> Noise:
     file = world.noise_file
-    noise = LoopedRecording(file) if file else PinkNoise(world.low_hz, world.high_hz)
+    noise = (
+        LoopedRecording(file) if file else PinkNoise(*world.noise_hz, world.noise_edges == "soft")
+    )
     if world.noise_weighting == "Z":
         return noise
     return WeightedNoise(noise, world.noise_weighting, world.tick_hz)
@@ -53,7 +57,9 @@ def repertoires(cohorts: Iterable[Cohort]) -> tuple[list[Sound], list[np.ndarray
         free = "call" in cohort.outputs
         row["first_sound"] = len(sounds) if own else TONE if free else SILENT
         if own and isinstance(cohort.settings, Speaker):
-            _check_period(cohort, max(sound.duration_s for sound in own))
+            longest_s = max(sound.duration_s for sound in own)
+            _check_period(cohort, longest_s)
+            row["random_start"] = _starts_at_random(cohort, cohort.settings, longest_s)
         sounds += own
         rows.append(row)
         if (total_s := sum(sound.duration_s for sound in sounds)) > MAX_SOUND_S:
@@ -69,7 +75,10 @@ def _sounds(cohort: Cohort, row: np.ndarray) -> list[Sound]:
     reverse = isinstance(settings, Speaker) and settings.reverse
     row["steps"] = row["variants"] = 1
     if isinstance(settings, Speaker) and settings.file:
-        return [Recording(settings.file, reverse)]
+        whole = Recording(settings.file, reverse)
+        calls: list[Sound] = [whole.part(*span_s) for span_s in settings.calls_s or ()]
+        row["variants"], row["evenly"] = len(calls) or 1, True
+        return calls or [whole]
     if not settings.call:
         return []
     scaling = cohort.extremes("size")[:, :, None] ** cohort.extremes("size_exponent")[:, None, :]
@@ -85,6 +94,13 @@ def _sounds(cohort: Cohort, row: np.ndarray) -> list[Sound]:
         for step in range(low, high + 1)
         for count in repeats
     ]
+
+
+def _starts_at_random(cohort: Cohort, speaker: Speaker, duration_s: float) -> bool:
+    if speaker.random_start is not None:
+        return speaker.random_start
+    loops = speaker.plays is None and cohort.extremes("period_s").max() <= _UNBROKEN * duration_s
+    return bool(speaker.file and not speaker.calls_s and loops and duration_s > _ONE_CALL_S)
 
 
 def _check_period(cohort: Cohort, duration_s: float) -> None:

@@ -32,7 +32,7 @@ _DISPLACES = {
     "positions_m": ("count", "layout", "spacing_m", "centre_m", "area_m"),
     "layout": ("positions_m", "area_m"),
     "file": ("species", "call"),
-    "species": ("file",),
+    "species": ("file", "calls_s"),
     "taps": ("taps_s",),
     "taps_s": ("taps",),
 }
@@ -41,6 +41,10 @@ _DEFINED_BY = {
     "animals": ("species",),
     "speakers": ("file", "species"),
     "microphones": ("position_m",),
+}
+_FIRST_WORLD_KEYS = {
+    *("size_m", "tick_hz", "motor_hz", "life_hz", "temperature_c", "humidity_percent", "ground"),
+    *("bank_m", "noise_db", "noise_weighting", "bands", "low_hz", "high_hz", "exact"),
 }
 _PLAYED_BY_SPEAKERS = ("call", "level_db", "period_s")
 
@@ -83,7 +87,7 @@ def load_scenario(
     >>> load_scenario("chorus", {"animals.males.count": 4}).animals["males"].count
     4
     """
-    table = read_scenario(source)
+    table = _with_its_noise(read_scenario(source))
     label = "scenario" if isinstance(source, Scenario) else str(source)
     changes = dict(settings or {})
     if brain is not None:
@@ -100,6 +104,14 @@ def load_scenario(
         if (why := why_idle(scenario, key)) and key not in "".join(scenario_notes(scenario)):
             warnings.warn(no_effect([key], why), stacklevel=2)
     return scenario
+
+
+def _with_its_noise(table: Table) -> Table:
+    """A run saved before noise had a range of its own keeps the one that it had: the bands'."""
+    world = table.get("world")
+    if isinstance(world, dict) and world.keys() - {"noise_file"} == _FIRST_WORLD_KEYS:
+        world |= {"noise_hz": [world["low_hz"], world["high_hz"]], "noise_edges": "sharp"}
+    return table
 
 
 def _takers(scenario: Scenario, file: str, label: str) -> list[str]:

@@ -18,6 +18,7 @@ CROWD = 400  # animals
 FOR_EVER_S = 1e9
 
 Length = Annotated[float, Field(ge=0.1, le=10_000)]
+Frequency = Annotated[float, Field(ge=1, le=200_000)]
 Seconds = Annotated[float, Field(ge=0, le=1e9)]
 
 
@@ -41,9 +42,13 @@ class WorldSettings(Settings):
     bank_m: float = Field(0.0, ge=0)
     """The width of the land around the water. It changes how bodies move, not sound."""
     noise_db: float = Field(30.0, ge=-100, le=160)
-    """The background at every ear and microphone, in dB SPL: pink noise over the bands' range."""
+    """The background at every ear and microphone, in dB SPL: pink noise."""
+    noise_hz: tuple[Frequency, Frequency] = (200.0, 6400.0)
+    """The range over which that noise has equal power in each octave, whatever the bands are."""
+    noise_edges: Literal["soft", "sharp"] = "soft"
+    """Outside that range, it falls by a further 12 dB an octave, or it stops."""
     noise_file: str | None = Field(None, min_length=1)
-    """A recording to loop at that level instead."""
+    """A recording to loop at that level instead. Each world starts at its own point of it."""
     noise_weighting: Literal["Z", "A", "C"] = "Z"
     """How `noise_db` was measured: unweighted ("Z"), or in a meter's dB(A) or dB(C)."""
     bands: int = Field(16, ge=1, le=128)
@@ -59,6 +64,8 @@ class WorldSettings(Settings):
     def _range_rises(self) -> Self:
         if self.low_hz >= self.high_hz:
             raise ValueError("low_hz should be below high_hz")
+        if self.noise_hz[0] >= self.noise_hz[1]:
+            raise ValueError("noise_hz should be [lowest, highest]")
         return self
 
     @property
@@ -114,6 +121,8 @@ class Speaker(Sounding):
 
     file: str | None = Field(None, min_length=1)
     """A WAV, FLAC, OGG or MP3 recording."""
+    calls_s: tuple[tuple[Seconds, Seconds], ...] | None = Field(None, min_length=1)
+    """The [start, end] of each call in that recording. Each play is then one of them, at random."""
     species: str | None = None
     """Or the species whose call it plays."""
     reverse: bool = False
@@ -126,6 +135,9 @@ class Speaker(Sounding):
     """The time from one start to the next. 0 starts again as soon as it ends."""
     plays: int | None = Field(None, ge=0, le=10**9)
     """How many times it plays. By default, for ever."""
+    random_start: bool | None = None
+    """Each world comes in at its own point of the sound's cycle. By default that holds for a
+    recording of over 3 s that plays for ever, with no pause of over a tenth of its length."""
     cue: int | None = Field(None, ge=1, le=MAX_CUES)
     """It plays only in episodes with this cue of the task."""
     present: bool = True
@@ -137,6 +149,8 @@ class Speaker(Sounding):
             raise ValueError("give it either a file, or a species that has a call")
         if self.file and (self.pitch, self.tempo) != (1.0, 1.0):
             raise ValueError("pitch and tempo change a species' call, not a recording")
+        if self.calls_s and not self.file:
+            raise ValueError("calls_s marks the calls in a file; give it one")
         return self
 
 
@@ -215,5 +229,5 @@ class RecordSettings(Settings):
     """Whether lineages.csv, animals.csv and tallies.csv list those groups' individuals."""
     audio: bool = False
     """audio.wav, of world 0."""
-    audio_hz: int = Field(44_100, ge=8000, le=192_000)
-    """Its sample rate."""
+    audio_hz: int | None = Field(None, ge=8000, le=768_000)
+    """Its sample rate. By default 44,100, or more if the calls are too high for that."""

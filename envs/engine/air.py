@@ -134,6 +134,11 @@ def trace_paths(
 
 
 @kernel
+def noise_row_at(air: Air, clock: Record) -> int:
+    return (clock.tick + clock.loop_ticks) % air.noise.shape[0]
+
+
+@kernel
 def gather(
     air: Air,
     gathered: np.ndarray,

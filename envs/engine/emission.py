@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...agents.animal import ABSENT
-from ...agents.body.voice import NEVER, play_call, play_tone, read_frame
+from ...agents.body.voice import NEVER, begin_call, play_call, play_tone, read_frame
 from ...audio.frames import TONE
 from ...core.jit import kernel
 from ...core.lanes import WIDTH
@@ -23,6 +23,23 @@ def _cue_speaker(speaker: Record, group: Record, tick: int, tick_s: float) -> No
 
 
 @kernel
+def _come_in(state: State, clock: Record, speaker: Record, group: Record) -> bool:
+    """Begin a speaker's first play part-way. False if that is in the pause after its sound.
+
+    One draw serves a world's speakers, so that those with one period stay in step.
+    """
+    tick_s, voice = state.setup[0].tick_s, speaker.voice
+    begin_call(speaker, group.repertoire, clock.tick)
+    duration_s = state.bank.sounds[voice.sound].duration_s / voice.tempo
+    skipped = clock.loop_ticks % max(round(max(speaker.traits.period_s, duration_s) / tick_s), 1)
+    voice.began_tick -= skipped
+    voice.next_tick = NEVER
+    speaker.traits.start_s -= skipped * tick_s
+    speaker.plays = 1
+    return (skipped + 0.5) * tick_s < duration_s
+
+
+@kernel
 def _sound(state: State, world: int, number: int, slot: int, animal: Record, group: Record) -> bool:
     """Move one voice on by a tick. False once nothing of it is left in the air."""
     setup, tick = state.setup[0], state.worlds[world].tick
@@ -36,6 +53,10 @@ def _sound(state: State, world: int, number: int, slot: int, animal: Record, gro
     elif group.repertoire.first_sound >= 0:
         if group.mind == Mind.SPEAKER and animal.status != ABSENT:
             _cue_speaker(animal, group, tick, setup.tick_s)
+            first = group.repertoire.random_start and not animal.plays and tick >= voice.next_tick
+            if first and _come_in(state, state.worlds[world], animal, group):
+                kind = CALL
+                tallies.calls += 1
         if play_call(animal, group.repertoire, state.bank, tick, setup.tick_s):
             kind = CALL
             tallies.calls += 1

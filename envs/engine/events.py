@@ -13,7 +13,7 @@ EVENTS_PER_TICK = 3  # the most for one animal: a call, a judgement, and reachin
 
 EVENT = record(
     tick="i8",  # when it was logged: the start of a species' call, the end of a tone
-    since_tick="i8",  # the start of a tone, or of the search that ended in a choice or a catch
+    since_tick="i8",  # the start of a call, or of the search that ended in a choice or a catch
     kind="i4",
     other="i4",  # the sound of a call, or the number of whoever was reached or judged
     x_m="f4",
@@ -42,8 +42,9 @@ def log(
         event.tick, event.kind, event.other, event.since_tick = tick, kind, other, animal.since_tick
         event.x_m, event.y_m = places[world, X, number], places[world, Y, number]
         event.power = voice.power
-        if kind == TONE_CALL:
+        if kind <= TONE_CALL:
             event.since_tick = voice.began_tick
+        if kind == TONE_CALL:
             event.power = voice.power_sum / (tick - voice.began_tick)
             event.tone_step = voice.step_sum / (tick - voice.began_tick)
 

@@ -9,7 +9,7 @@ from ...agents.perception.senses import Purpose, chance
 from ...core.jit import kernel
 from ...core.lanes import peek
 from ...core.records import Record, field
-from .air import SPAN, gather
+from .air import SPAN, gather, noise_row_at
 from .state import Mind, State, ends_motor_step, has_net
 
 _ON_TIME = 1 - 1e-7  # so that rounding never puts an activation a tick late
@@ -45,7 +45,7 @@ def listen(state: State, world: int, first: int, stop: int) -> int:
     """
     setup, clock = state.setup[0], state.worlds[world]
     tick, span = clock.tick, 1 if ends_motor_step(setup, clock) else SPAN
-    noise_row, first_slot = tick % state.air.noise.shape[0], world * setup.sources
+    noise_row, first_slot = noise_row_at(state.air, clock), world * setup.sources
     begin = end = first_slot + first
     for slot in range(begin, first_slot + stop):
         animal = state.animals[np.uintp(slot)]

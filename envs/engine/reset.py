@@ -82,6 +82,7 @@ def _draw_episode(state: State, world: int) -> None:
     clear(clock)
     clock.cue = clock.given_cue = given
     clock.seed, clock.disturbed, key = seed, True, branch(seed, -1)
+    clock.loop_ticks = branch(seed, -2) & (2**31 - 1)
     while (not given and clock.cue < setup.cues) and (
         clock.cue == 0 or uniform(key) >= setup.cue_shares[clock.cue - 1]
     ):

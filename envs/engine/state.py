@@ -107,6 +107,7 @@ SETUP = record(
 WORLD = record(
     seed="i8",
     tick="i8",
+    loop_ticks="i8",  # for how long looped noise and recordings had been running at its start
     motor_step="i8",
     next_motor_tick="i8",
     cue="i8",

@@ -23,7 +23,7 @@ from ...core.jit import entry, kernel
 from ...core.lanemath import clip
 from ...core.lanes import WIDTH, aligned_zeros, load, maximum, peek, splat, store
 from ...core.records import Record
-from ...envs.engine.air import gather
+from ...envs.engine.air import gather, noise_row_at
 from ...envs.engine.emission import sound_voices
 from ...envs.engine.hearing import clock_strikes, write_inputs
 from ...envs.engine.responses import grade
@@ -91,7 +91,8 @@ def record_sound(state: State, sound: np.ndarray, first: int, stop: int) -> None
         for tick in range(sound.shape[1]):
             state.worlds[world].tick = tick
             sound_voices(state, world, first_voice, stop_voice)
-            gather(state.air, gathered, world, slot, slot, tick, 1, tick % len(state.air.noise))
+            noise_row = noise_row_at(state.air, state.worlds[world])
+            gather(state.air, gathered, world, slot, slot, tick, 1, noise_row)
             for kind in range(2):
                 for band in range(0, sound.shape[3], WIDTH):
                     store(sound, (world, tick, kind, band), load(gathered, (slot, kind, band)))

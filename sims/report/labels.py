@@ -26,7 +26,10 @@ def write_labels(folder: Path, world: World) -> None:
     scenario, seconds = world.scenario, world.tick / world.ear.tick_hz
     pitches = _pitches(folder)
     points = microphones(scenario)[["x_m", "y_m"]].tolist()
-    speed, top_hz = medium_of(scenario.world).speed_m_per_s, scenario.record.audio_hz / 2
+    speed, top_hz = (
+        medium_of(scenario.world).speed_m_per_s,
+        (scenario.record.audio_hz or 44_100) / 2,
+    )
     bands = {name: _band_hz(group) for name, group in scenario.animals.items()}
     with (
         (folder / "calls.csv").open(newline="", encoding="utf-8") as calls,

@@ -161,7 +161,7 @@ class RunTables:
             repeats[~tone] = sounds["repeats"][played]
             exact = {
                 "start_s": np.where(tone, calls["since_tick"], calls["tick"]) / tick_hz,
-                "end_s": calls["tick"] / tick_hz
+                "end_s": np.where(tone, calls["tick"], calls["since_tick"]) / tick_hz
                 + duration_s / self._owners.tempos(*who, calls["tick"]),
                 "x_m": calls["x_m"],
                 "y_m": calls["y_m"],

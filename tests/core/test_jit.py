@@ -4,8 +4,7 @@ import sys
 import pytest
 
 SCRIPT = """
-from tungara.audio.sounds import PinkNoise
-from tungara.audio.weighting import WeightedNoise
+from tungara.audio.noise import PinkNoise, WeightedNoise
 from tungara.audio import Ear
 
 print(WeightedNoise(PinkNoise(900, 1100), "A", 200).bands(Ear()).sum().round())
