@@ -10,14 +10,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.core import event
+from llvmlite import ir
 
+from . import shortcuts
 from .fingerprint import source_hashes
-from .shortcuts import InlinedCompiler, QuickCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ARITHMETIC = {"error_model": "numpy", "fastmath": {"contract"}}
+_INLINED = {"forceinline": True, "no_cfunc_wrapper": True, **shortcuts.uncounted()}
+_HELPER = _INLINED | shortcuts.optimised_by_callers() | _ARITHMETIC
 _ROOT = Path(__file__).parent.parent
 
 
@@ -27,13 +29,12 @@ def kernel(function: Function) -> Function:
     It is inlined and counts no references, which is worth a factor of six in the tick. So it
     can't allocate, return views or copy slices.
     """
-    return numba.extending.register_jitable(
-        forceinline=True,
-        _nrt=False,
-        no_cfunc_wrapper=True,
-        pipeline_class=InlinedCompiler,
-        **_ARITHMETIC,
-    )(function)
+    return numba.extending.register_jitable(**_HELPER)(function)
+
+
+def reordering_kernel(function: Function) -> Function:
+    """A `kernel` whose sums may be taken in any order, so that the compiler can vectorise them."""
+    return numba.njit(fastmath={"reassoc", "contract"}, **_INLINED)(function)
 
 
 def entry(function: Function) -> Function:
@@ -42,7 +43,8 @@ def entry(function: Function) -> Function:
     function.__qualname__ += f"_{_fingerprint(function.__module__)}"
     compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_ARITHMETIC)(function)
     try:
-        compiled._cache = QuickCache(function)
+        compiled.enable_caching()
+        shortcuts.load_quickly(compiled)
     except RuntimeError:  # no folder is writable, and librosa can't even be imported without one
         with contextlib.suppress(OSError):
             numba.config.CACHE_DIR = _stand_in_cache().name
@@ -62,22 +64,19 @@ def _fingerprint(module: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-class _CompileNotice(event.Listener):
+class _CompileNotice:
     """Explains the wait, once, when the cache lacks a kernel of ours or of librosa's."""
 
     told, outlook = False, "later runs skip this"
 
-    def on_start(self, happening: event.Event) -> None:
-        if not self.told and str(happening.data["module"]).startswith(("tungara.", "librosa.")):
+    def __call__(self, module: str) -> None:
+        if not self.told and module.startswith(("tungara.", "librosa.")):
             self.told = True
             print(f"tungara: compiling for this machine; {self.outlook}.", file=sys.stderr)
 
-    def on_end(self, happening: event.Event) -> None:
-        pass
 
-
-# Not "numba:compile", which the ufuncs that librosa makes on import never announce.
-event.register("numba:run_pass", _CompileNotice())
+shortcuts.on_compiling(_CompileNotice())
+shortcuts.check_cache_files()
 
 
 @numba.extending.intrinsic
@@ -89,3 +88,13 @@ def keep_loops_short(_: Any) -> Any:
         return context.get_dummy_value()
 
     return numba.types.void(), emit
+
+
+@numba.extending.intrinsic
+def trailing_zeros(_: Any, bits: Any) -> Any:
+    """The place of an integer's lowest set bit."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(0))
+
+    return bits(bits), emit

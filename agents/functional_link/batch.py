@@ -2,10 +2,9 @@
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
-from ...core.jit import entry, kernel
+from ...core.jit import entry, kernel, reordering_kernel
 from ...core.lanes import WIDTH, peek
 from .expansion import MAX_VALUE, expand
 
@@ -100,7 +99,7 @@ def sweep(
     return outputs
 
 
-@numba.njit(fastmath={"reassoc", "contract"}, forceinline=True, _nrt=False)
+@reordering_kernel
 def _dot(a: np.ndarray, a_row: int, b: np.ndarray, b_row: int, count: int) -> float:
     """In float64, and in whatever order fills the vectors."""
     summed = 0.0

@@ -5,12 +5,11 @@ several ticks is gathered in one pass over the paths, at little more than the co
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ...agents.body.voice import Bank, ring_on, spectrum
 from ...agents.perception.ears import integrate
 from ...audio.propagation import NEAREST_M, REFERENCE_M
-from ...core.jit import kernel
+from ...core.jit import kernel, trailing_zeros
 from ...core.lanes import (
     WIDTH,
     Lanes,
