@@ -98,6 +98,12 @@ class Architecture(Settings):
         """The units of its source layer that a link reads."""
         return link.units or range(self.sizes[link.source])
 
+    @property
+    def inputs_read(self) -> set[str]:
+        """The names of the inputs that some link reads."""
+        links = [link for link in self.links if link.source == INPUTS]
+        return {self.inputs[unit] for link in links for unit in self.sources(link)}
+
     def least_lag(self, link: Link) -> int:
         order = list(self.sizes)
         return max(link.lag, int(order.index(link.source) >= order.index(link.target)))

@@ -37,12 +37,13 @@ class BrainPolicy:
         self.interface, net = interface, self.brain.architecture
         if 0 not in interface.taps_s:
             raise InputError(f"{label} needs the present senses; put 0 in taps_s")
-        for name in net.inputs:
+        for name in sorted(net.inputs_read, key=net.inputs.index):
             if name not in interface.inputs:
                 hint = suggest(name, interface.inputs)
                 raise InputError(f"{label} needs the input '{name}', which is not observed; {hint}")
         now = interface.taps_s.index(0) * len(interface.inputs)
-        self._inputs = np.array([now + interface.inputs.index(n) for n in net.inputs], np.intp)
+        place = {name: now + k for k, name in enumerate(interface.inputs)}
+        self._inputs = np.array([place.get(n, 0) for n in net.inputs], np.intp)  # 0 if unread
         given = [name for name in interface.actions if name in net.outputs]
         if not given:
             raise InputError(f"{label} has none of the actions {', '.join(interface.actions)}")

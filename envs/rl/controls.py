@@ -13,6 +13,7 @@ from ...core.boxes import Box, boxed
 from ...core.errors import InputError
 from ...core.memory import check_memory
 from ...core.threads import together
+from ..build.groups import Cohort, band_names
 from ..checks.world import merged_delays
 from ..world import World
 from .interface import Interface
@@ -48,11 +49,11 @@ class Controls:
                 raise InputError("interventions: a controlled animal's activation_hz can't change")
         self.names: list[str] = []
         self.interfaces: list[Interface] = []
+        sideless = []
         for cohort in cohorts:
-            taps_s = world.needs.taps_s
-            interface = Interface(
-                cohort.inputs, cohort.outputs, taps_s, self.activation_hz, discrete
-            )
+            taps_s, inputs = world.needs.taps_s, _observed(world, cohort)
+            interface = Interface(inputs, cohort.outputs, taps_s, self.activation_hz, discrete)
+            sideless += [inputs != cohort.inputs] * cohort.count
             if not interface.inputs:
                 raise InputError(f"{cohort.key}.brain: it has no inputs to observe; give it senses")
             self.names += [f"{cohort.name}_{index}" for index in range(cohort.count)]
@@ -60,7 +61,7 @@ class Controls:
         self.n_agents, self.rows = len(self.names), world.n_worlds * len(self.names)
         self._shape = (self.rows, max(interface.size for interface in self.interfaces))
         check_memory(8 * self.rows * self._shape[1], "the observations", "use fewer worlds or taps")
-        self.ledger = self._make_ledger(numbers)
+        self.ledger = self._make_ledger(numbers, sideless)
         self.n_over = 0  # of the worlds' episodes
 
     @cached_property
@@ -112,7 +113,7 @@ class Controls:
     def _box(self) -> Box:
         return boxed((self.world.state, self.ledger))
 
-    def _make_ledger(self, numbers: np.ndarray) -> Ledger:
+    def _make_ledger(self, numbers: np.ndarray, sideless: list[bool]) -> Ledger:
         """With no end to the episode."""
         world, task = self.world, self.world.scenario.task
         tick_hz = world.scenario.world.tick_hz
@@ -123,6 +124,7 @@ class Controls:
         return Ledger(
             rules=rules,
             numbers=numbers.astype(np.int64),
+            sideless=np.array(sideless, np.int64),
             team=np.flatnonzero(world.in_task & (task.sharing > 0)).astype(np.int64),
             tallies=np.array([list(TALLIES).index(name) for name in task.reward], np.int64),
             weights=np.array(list(task.reward.values()), np.float64) / per,
@@ -134,3 +136,13 @@ class Controls:
             awake=np.zeros(self.rows, bool),
             out=np.zeros(self.rows, bool),
         )
+
+
+def _observed(world: World, cohort: Cohort) -> tuple[str, ...]:
+    """The tick writes both halves of the bands' code, even for a net that reads only the levels."""
+    bands = world.scenario.world.bands
+    sides = set(band_names(bands)[bands:])
+    needed = cohort.brain and sides & cohort.brain.architecture.inputs_read
+    if world.scenario.animals[cohort.name].brain.hears_sides or needed:
+        return cohort.inputs
+    return tuple(name for name in cohort.inputs if name not in sides)

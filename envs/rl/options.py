@@ -1,14 +1,14 @@
 """From an id or a scenario, and a maker's options, to a scenario with parts for a policy."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, field_validator
 
 from ...agents.nets.architecture import Delay
-from ...agents.nets.settings import MAX_TAPS
+from ...agents.nets.settings import MAX_TAPS, NetSettings
 from ...agents.species import BrainSettings
 from ...core.errors import InputError, suggest
 from ...core.settings import Settings, validate
@@ -18,6 +18,7 @@ from ..config.notes import scenario_notes
 from ..config.placement import Placement
 from ..config.scenario import Scenario
 from ..config.schema import Group
+from ..config.unused import unread_notes, why_idle
 from .catalogue import look_up
 
 Source = str | Path | Scenario
@@ -109,7 +110,24 @@ def cast_policy(
     if options.motor:
         motors = {f"animals.{name}.motor.control": options.motor for name in groups}
         scenario = load_scenario(scenario, motors)
-    return Roles(validate(Scenario, table, label), groups, options, scenario_notes(scenario))
+    cast, notes = validate(Scenario, table, label), scenario_notes(scenario)
+    whole = [name for name in groups if name + OTHERS not in cast.animals]
+    notes += _replaced_notes(cast, whole, [k for k in settings or {} if not why_idle(scenario, k)])
+    return Roles(cast, groups, options, notes)
+
+
+def _replaced_notes(scenario: Scenario, groups: list[str], keys: Collection[str]) -> Iterator[str]:
+    """On changes to the net or the rule of a group in which the policy plays everyone."""
+    for name in groups:
+        brain, why = f"animals.{name}.brain.", "a policy takes the place of their net or rule"
+        taps = f"{brain}taps {brain}taps_s"
+        net = [brain + key for key in NetSettings.model_fields if not key.startswith("taps")]
+        rule = [key for key in keys if key.startswith(f"animals.{name}.") and brain not in key]
+        reasons = {
+            taps: "a policy has taps of its own; give the option taps_s",
+            " ".join(net + [key for key in rule if why_idle(scenario, key)]): why,
+        }
+        yield from unread_notes(keys, reasons)
 
 
 def _controlled(scenario: Scenario, options: Options, label: str) -> tuple[str, ...]:

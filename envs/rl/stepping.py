@@ -46,6 +46,7 @@ class Ledger(NamedTuple):
 
     rules: np.ndarray  # (1,) RULES
     numbers: np.ndarray  # (agents,) in a world
+    sideless: np.ndarray  # (agents,) whose observations leave out the bands' sides
     team: np.ndarray  # the numbers of those who share their scores
     tallies: np.ndarray  # (terms,) which tallies are rewarded
     weights: np.ndarray  # (terms,)
@@ -122,16 +123,23 @@ def _settle(state: State, ledger: Ledger, world: int, restarted: bool) -> None:
 
 @kernel
 def _copy_inputs(
-    units: np.ndarray, source: int, count: int, observations: np.ndarray, row: int, at: int
+    units: np.ndarray,
+    source: int,
+    first: int,
+    stop: int,
+    observations: np.ndarray,
+    row: int,
+    at: int,
 ) -> None:
-    if count >= WIDTH:
-        for done in range(0, count, WIDTH):
-            k = min(done, count - WIDTH)  # the last vector overlaps, so that it ends in its row
+    """Input k, from `first` up to `stop`, goes to the column `at` + k."""
+    if stop - first >= WIDTH:
+        for done in range(first, stop, WIDTH):
+            k = min(done, stop - WIDTH)  # the last vector overlaps, so that it ends in its row
             values = clip(load(units, (source, k)), -OBSERVATION_LIMIT, OBSERVATION_LIMIT)
             store(observations, (row, at + k), values)
     else:
         limit = np.float32(OBSERVATION_LIMIT)
-        for k in range(count):
+        for k in range(first, stop):
             value = min(max(peek(units, (source, k)), -limit), limit)
             observations[np.uintp(row), np.uintp(at + k)] = value
 
@@ -145,10 +153,14 @@ def _observe(state: State, ledger: Ledger, world: int, observations: np.ndarray)
         if ledger.awake[np.uintp(row)]:
             group = state.groups[np.uintp(state.animals[np.uintp(slot)].group)]
             count = group.n_senses + 2 * setup.bands * group.hears_bands
+            skipped = setup.bands * peek(ledger.sideless, agent)
+            first, units = 2 * skipped, state.nets.units
             for tap in range(len(ledger.lags)):
                 lag = peek(ledger.lags, tap)
                 source = past_row(state.nets, slot, lag - 1) if lag else input_row(state.nets, slot)
-                _copy_inputs(state.nets.units, source, count, observations, row, tap * count)
+                at = tap * (count - skipped)
+                _copy_inputs(units, source, 0, skipped, observations, row, at)
+                _copy_inputs(units, source, first, count, observations, row, at - skipped)
         else:
             for k in range(observations.shape[1]):
                 observations[np.uintp(row), k] = 0.0

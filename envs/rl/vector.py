@@ -92,10 +92,11 @@ class AnimalVectorEnv(Face, VectorEnv):
         return self.episodes.ledger.awake.copy()
 
     def render(self) -> Any:
-        """One frame for each world. The `human` mode shows world 0."""
+        """One frame for each slot, which shows its world. The `human` mode shows world 0."""
         if self.render_mode != "rgb_array":
             return self.episodes.render(0)
-        return tuple(self.episodes.render(index) for index in range(self.num_worlds))
+        frames = map(self.episodes.render, range(self.num_worlds))
+        return tuple(frame for frame in frames for _ in range(self.episodes.n_agents))
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "episodes"):  # gymnasium 1.2 also closes one that failed to be made

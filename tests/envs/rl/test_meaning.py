@@ -392,3 +392,49 @@ def test_a_reward_tells_controlled_groups_apart_and_is_told_of_a_misspelt_one():
     env.reset(seed=0)
     with pytest.raises(InputError, match="did you mean 'rivals'"):
         env.step({name: np.ones(env.action_space(name).shape) for name in env.agents})
+
+
+@pytest.mark.parametrize("bands", [3, 16, 20])
+def test_without_sides_a_policy_observes_all_the_rest(bands):
+    settings = {"world.bands": bands, "animals.listener.brain.senses": ["energy", "edge"]}
+    sideless = settings | {"animals.listener.brain.hears_sides": False}
+    full, plain = (AnimalEnv("tungara/Phonotaxis-v0", settings=s) for s in (settings, sideless))
+    kept = {name: at for name, at in full.observation_slices.items() if "sides" not in name}
+    assert list(plain.observation_slices) == list(kept)
+    seen, expected = (episode(env, lambda _: [1, 0.3])[0] for env in (plain, full))
+    assert np.array_equal(seen, np.asarray(expected)[:, np.r_[*kept.values()]])
+
+
+def test_a_champion_that_reads_no_sides_plays_without_them():
+    env = AnimalEnv("pulse")
+    assert "sides" not in env.observation_slices
+    assert BrainPolicy("pulse", env)(env.reset(seed=0)[0]) in env.action_space
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "why"),
+    [
+        ("brain.taps_s", [0, 0.2], "give the option taps_s"),
+        ("brain.hidden", 4, "a policy takes the place"),
+        ("brain.expand_inputs.products", "taps", "a policy takes the place"),
+    ],
+)
+def test_a_change_to_the_net_that_a_policy_replaces_is_named(key, value, why):
+    with pytest.warns(UserWarning, match=f"listener.{key} has no effect.*{why}"):
+        AnimalEnv("tungara/Phonotaxis-v0", settings={f"animals.listener.{key}": value})
+
+
+def test_a_change_to_a_rule_is_named_only_if_nobody_still_follows_it():
+    options = {"groups": "males", "settings": {"animals.males.period_s": 1}, "reward": lambda *_: 0}
+    with pytest.warns(UserWarning, match="period_s has no effect, since a policy"):
+        shared_policy_env("chorus", **options)
+    with warnings.catch_warnings(action="error"):
+        AnimalEnv("chorus", **options)
+
+
+def test_a_shared_world_gives_its_frame_for_each_slot():
+    env = shared_policy_env("tungara/Forage-v0", 2, render_mode="rgb_array")
+    env.reset(seed=0)
+    frames = env.render()
+    assert len(frames) == env.num_envs  # as Gymnasium's vector wrappers demand
+    assert [np.array_equal(frame, frames[0]) for frame in frames] == [True] * 4 + [False] * 4
