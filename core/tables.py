@@ -1,16 +1,19 @@
 """Users' CSV tables, as spreadsheets save them; and text that is safe to put in one."""
 
 import csv
+import functools
 import io
 import itertools
 import math
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 from .errors import InputError
 from .files import read_text
+from .units import split_unit, unit_factor, wanted_unit
 
 MAX_TABLE_BYTES = 50_000_000
 _HEADER_WITHIN_ROWS = 50
@@ -19,6 +22,9 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _DECIMAL = re.compile(r"[+-]?(?:\d*|\d{1,3}(?:[.,]\d{3})+)([.,])\d+(?:[eE][+-]?\d+)?")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_QUOTED_BETWEEN_TABS = re.compile(
+    r'(?:^|(?<=\t)) *(?:"(?:[^"\t]|"")*" *(?=\t|$)|(?P<stray>"[^\t\n]*))', re.MULTILINE
+)
 
 
 class Row(NamedTuple):
@@ -29,6 +35,10 @@ class Row(NamedTuple):
     cells: dict[str, str]
     decimal_mark: str
     """The point or comma that the table uses, or "" if it does not show."""
+    factors: Mapping[str, float] = MappingProxyType({})
+    """What turns each column's numbers from the header's unit into the wanted one."""
+    others: Mapping[str, str] = MappingProxyType({})
+    """The cells of the columns that were not asked for, if those were wanted."""
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.path}, line {self.line}: {cause}")
@@ -40,7 +50,10 @@ class Row(NamedTuple):
         return self.cells[column]
 
     def number(self, column: str) -> float:
-        """A cell that must be a finite number, with a decimal point or comma."""
+        """A cell that must be a finite number, with a decimal point or comma, in the wanted unit."""
+        return self._written_number(column) * self.factors.get(column, 1.0)
+
+    def _written_number(self, column: str) -> float:
         cell = self.text(column)
         if self.decimal_mark == "." and _NUMBER.fullmatch(cell) and math.isfinite(float(cell)):
             return float(cell)
@@ -68,11 +81,13 @@ def read_rows(
     required: Sequence[str],
     optional: Sequence[str] = (),
     aliases: Mapping[str, Sequence[str]] | None = None,
+    others: bool = False,
 ) -> list[Row]:
     """The rows under the first line that names every `required` column, less the blank ones.
 
     Names match whatever their case, spaces and punctuation. A column that is missing may be
-    stood in for by the first of its `aliases` that is there. Other columns are ignored.
+    stood in for by the first of its `aliases` that is there. A name with a unit, such as `start_s`,
+    also matches that name in another unit. Other columns are ignored, or with `others` are kept.
     """
     path = Path(path)
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
@@ -87,6 +102,11 @@ def read_rows(
             raise InputError(
                 f"{path}, line {header_line}: two columns are named '{header[place]}'; rename one"
             )
+    try:
+        factors = {name: unit_factor(header[at], *names[name]) for name, at in places.items()}
+    except InputError as error:
+        raise InputError(f"{path}, line {header_line}: {error}") from None
+    rest = [at for at, name in enumerate(header) if others and name and at not in places.values()]
     found = []
     for line, cells in _records(path, text, separator):
         if line <= header_line or cells == header:
@@ -97,9 +117,10 @@ def read_rows(
                 f"put quotes round any cell with {separator!r} in it"
             )
         cells += [""] * (len(header) - len(cells))
-        found.append((line, {n: cells[places[n]] if n in places else "" for n in names}))
-    mark = _usual_mark({cell for _, row in found for cell in row.values()}, separator)
-    return [Row(path, line, cells, mark) for line, cells in found]
+        wanted = {n: cells[places[n]] if n in places else "" for n in names}
+        found.append((line, wanted, {header[at]: cells[at] for at in rest}))
+    mark = _usual_mark({cell for _, row, _ in found for cell in row.values()}, separator)
+    return [Row(path, line, cells, mark, factors, more) for line, cells, more in found]
 
 
 def inert(text: str) -> str:
@@ -111,6 +132,8 @@ def _records(
     path: Path, text: str, separator: str, strict: bool = True
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not blank, with the line on which it starts."""
+    if separator == "\t":
+        text = _QUOTED_BETWEEN_TABS.sub(_stray_quotes_kept, text)
     # Spaces after a closing quote are harmless, but the strict reader would refuse them.
     text = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', text, flags=re.MULTILINE)
     reader = csv.reader(
@@ -124,6 +147,11 @@ def _records(
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: {error}; check the quotes in this row") from None
+
+
+def _stray_quotes_kept(cell: re.Match[str]) -> str:
+    """Raven quotes nothing, so between tabs a quote is text unless it encloses a whole cell."""
+    return '"{}"'.format(cell["stray"].replace('"', '""')) if cell["stray"] else cell[0]
 
 
 def _unguarded(cell: str) -> str:
@@ -161,16 +189,26 @@ def _find_header(
 
 
 def find_columns(header: list[str], names: dict[str, list[str]]) -> dict[str, int]:
-    """The place in `header` of each name, by the first of its spellings that is there."""
+    """The place in `header` of each name, by the first of its spellings that is there.
+
+    A column whose unit can't be converted comes last, and `unit_factor` refuses it.
+    """
     keys = [_key(cell) for cell in header]
+    measured = [(at, _key(stem), u) for at, (stem, u) in enumerate(map(split_unit, header)) if u]
     places: dict[str, int] = {}
     for name, spellings in names.items():
-        for key in map(_key, spellings):
-            if key in keys:
-                places.setdefault(name, keys.index(key))
+        usable, unusable, wanted = [], [], wanted_unit(*spellings)
+        for spelling in spellings:
+            usable += [at for at, key in enumerate(keys) if key == _key(spelling)]
+            for at, stem, unit in measured:
+                if wanted and stem == _key(split_unit(spelling)[0]):
+                    (usable if unit.quantity == wanted.quantity else unusable).append(at)
+        if usable or unusable:
+            places[name] = [*usable, *unusable][0]
     return places
 
 
+@functools.lru_cache(1000)
 def _key(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 

@@ -68,3 +68,37 @@ def test_text_is_never_a_formula_and_reads_back(tmp_path_factory, text):
     csv.writer(out := io.StringIO()).writerows([["name", "n"], [inert(text), 1]])
     (path := tmp_path_factory.mktemp("t") / "t.csv").write_text(out.getvalue())
     assert read_rows(path, ["name", "n"])[0].text("name") == text
+
+
+START = {"start_s": ["start", "onset", "begin_time_s"]}
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"),
+    [
+        ("start [seconds]", "90"),
+        ("Onset (ms)", "90000"),
+        ("start_min", "1.5"),
+        ("Begin.Time..s.", "90"),
+        ("begin time in msec", "9e4"),
+        ("startMs", "90000"),
+        ("Start (µs)", "9e7"),
+        ("start (samples),onset (sec.)", "7,90"),
+    ],
+)
+def test_a_unit_in_the_header_is_converted(write, header, cell):
+    (row,) = read_rows(write(f"n,{header}\n1,{cell}", "t.csv"), ["start_s"], aliases=START)
+    assert row.number("start_s") == pytest.approx(90)
+
+
+@pytest.mark.parametrize("header", ["start (samples)", "start_frames", "onset [m]", "start (UTC)"])
+def test_a_unit_that_cannot_be_converted_is_refused(write, header):
+    with pytest.raises(InputError, match=r"line 1: the unit of .* one of: us, ms, s, min, h"):
+        read_rows(write(f"n,{header}\n1,2", "t.csv"), ["n"], ["start_s"], START)
+
+
+def test_between_tabs_only_a_whole_cell_is_quoted(write):
+    text = 'a\tb\n"odd\t1\n5" away\t"\n"far" one\t"\n"two\n""lines"""\t4\n'
+    rows = read_rows(write(text, "t.txt"), ["a"], others=True)
+    assert [row.cells["a"] for row in rows] == ['"odd', '5" away', '"far" one', 'two\n"lines"']
+    assert [row.others["b"] for row in rows] == ["1", '"', '"', "4"]
