@@ -1,20 +1,36 @@
 """Reading sound files as mono, whole or in blocks. Values are as stored, with full scale at 1."""
 
 import contextlib
-from collections import deque
+import os
+import warnings
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.errors import InputError
+from .decoding import FORMATS, Decoder, decoding
 
 MAX_WHOLE_S = 600.0
 MAX_WHOLE_SAMPLES = 60_000_000
-LOWEST_SR, HIGHEST_SR = 1000, 2_000_000
+LOWEST_SR, HIGHEST_SR = 100, 2_000_000
+SUFFIXES = (
+    *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".au", ".caf"),
+    *(".flac", ".wv", ".ogg", ".oga", ".opus", ".mp3", ".m4a", ".aac", ".wma", ".amr", ".3gp"),
+    *(".mp4", ".mov", ".webm"),
+)
 
-_BLOCK_VALUES = 1 << 17
+# Windows and macOS hide these without a dot.
+_SYSTEM_NAMES = (
+    "$recycle.bin",
+    "system volume information",
+    "__macosx",
+    "thumbs.db",
+    "desktop.ini",
+)
+_MOST_NAMED = 5  # of the files of one kind that are passed over
 _BLOCKS_AHEAD = 8  # that are read before one is mixed down: 12 s of stereo at 44.1 kHz
 _LARGEST = 1e12  # float files can hold anything, and squares of this still fit in float32
 _DEAD_CHANNEL = 1e-3  # of the loudest channel's power
@@ -22,28 +38,46 @@ _OPPOSED = -0.5  # correlation with the loudest channel
 
 
 class Header(NamedTuple):
-    """What a file says of itself."""
+    """A file's rate and length. A compressed file's length includes its encoder's padding."""
 
     sr: int
     duration_s: float
 
 
 def read_header(path: str | Path) -> Header:
+    """The length is measured, since a file may not say it or may be wrong."""
     with _opened(path) as file:
-        return Header(file.samplerate, file.frames / file.samplerate)
+        return Header(file.sr, file.duration_s())
+
+
+def sample_rate(path: str | Path) -> int:
+    with _opened(path) as file:
+        return file.sr
 
 
 def read_mono(path: str | Path, sr: int | None = None) -> tuple[np.ndarray, int]:
     """A whole file as float32 samples and their rate: `sr`, or else the file's own."""
-    header = read_header(path)
-    sr = sr or header.sr
+    sr = sr or sample_rate(path)
     limit_s = min(MAX_WHOLE_S, MAX_WHOLE_SAMPLES / sr)
-    if header.duration_s > limit_s:
-        raise InputError(
-            f"{path}: it lasts {header.duration_s:,.1f} s, and the limit for playback at "
-            f"{sr:,} Hz is {limit_s:,.0f} s; cut out the part that you need"
-        )
-    return np.concatenate(list(stream_mono(path, sr))), sr
+    blocks, count = [], 0
+    for block in stream_mono(path, sr):
+        blocks.append(block)
+        if (count := count + len(block)) > limit_s * sr:
+            raise InputError(
+                f"{path}: it is longer than the limit for playback at {sr:,} Hz, which is "
+                f"{limit_s:,.0f} s; cut out the part that you need"
+            )
+    return np.concatenate(blocks), sr
+
+
+def sound_files(files: str | Path | Iterable[str | Path]) -> list[Path]:
+    """`files`, with each folder replaced by the recordings under it.
+
+    What is hidden is skipped, and a warning names whatever else is passed over.
+    """
+    paths = map(Path, [files] if isinstance(files, str | Path) else files)
+    # os.path.isdir never raises.
+    return [f for p in paths for f in (_inside(p) if os.path.isdir(p) else [p])]  # noqa: PTH112
 
 
 def stream_mono(path: str | Path, sr: int | None = None) -> Iterator[np.ndarray]:
@@ -53,13 +87,13 @@ def stream_mono(path: str | Path, sr: int | None = None) -> Iterator[np.ndarray]
     loudest.
     """
     with _opened(path) as file:
-        blocks = _mixed_down(_blocks(file, path), file.channels)
-        if sr is None or sr == file.samplerate:
+        blocks = _mixed_down(_checked(file, path), file.channels)
+        if sr is None or sr == file.sr:
             yield from blocks
             return
         import soxr
 
-        resampler = soxr.ResampleStream(file.samplerate, sr, 1)
+        resampler = soxr.ResampleStream(file.sr, sr, 1)
         yield from map(resampler.resample_chunk, blocks)
         yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
 
@@ -72,49 +106,60 @@ def resample(y: np.ndarray, from_sr: float, to_sr: float) -> np.ndarray:
     return soxr.resample(y, from_sr, to_sr)
 
 
+def _inside(folder: Path) -> list[Path]:
+    """With no recording in it, the folder itself, which will be refused when it is read."""
+
+    def unlisted(error: OSError) -> None:
+        warnings.warn(f"{error.filename}: passed over: {error.strerror}", stacklevel=1)
+
+    def visible(names: list[str]) -> list[str]:
+        return sorted(n for n in names if n[0] != "." and n.casefold() not in _SYSTEM_NAMES)
+
+    found, others, seen = [], defaultdict(list), set()
+    for place, folders, names in os.walk(folder, onerror=unlisted, followlinks=True):
+        if (real := os.path.realpath(place)) in seen:  # by another link
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = visible(folders)
+        for path in map(Path(place).joinpath, visible(names)):
+            suffix = path.suffix.lower()
+            (found if suffix in SUFFIXES else others[suffix]).append(path)
+    for paths in others.values():
+        more = f" and {len(paths) - _MOST_NAMED:,} more like them" * (len(paths) > _MOST_NAMED)
+        named = ", ".join(map(str, paths[:_MOST_NAMED]))
+        warnings.warn(f"passed over, as not named like a recording: {named}{more}", stacklevel=1)
+    return sorted(found) or [folder]
+
+
 @contextlib.contextmanager
-def _opened(path: str | Path) -> Iterator[Any]:
-    import soundfile
-
-    class Onward(soundfile.SoundFile):
-        """soundfile seeks after each read where it can, and a seek can garble an MP3 frame."""
-
-        def seekable(self) -> bool:
-            return False
-
+def _opened(path: str | Path) -> Iterator[Decoder]:
     path = Path(path)
     try:
         if path.stat().st_size == 0 and path.is_file():
             raise InputError(f"{path}: the file is empty")
         if not path.is_file():
-            raise InputError(f"{path}: this is not a file; name a WAV, FLAC, OGG or MP3 file")
-        path.open("rb").close()  # for the system's own word on why it can't be opened
+            raise InputError(f"{path}: this is not a file of sound; give {FORMATS}")
         if path.suffix.lower() == ".raw":
             raise InputError(f"{path}: a raw file doesn't state its sample rate; save it as WAV")
-        with Onward(path) as file:
-            if not LOWEST_SR <= file.samplerate <= HIGHEST_SR:
+        with decoding(path) as file:
+            if not LOWEST_SR <= file.sr <= HIGHEST_SR:
                 raise InputError(
-                    f"{path}: its sample rate is {file.samplerate:,} Hz; "
+                    f"{path}: its sample rate is {file.sr:,} Hz; "
                     f"resample it to between {LOWEST_SR:,} and {HIGHEST_SR:,} Hz"
                 )
             yield file
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except soundfile.LibsndfileError as error:
-        raise InputError(
-            f"{path}: can't be read as sound ({error.error_string.rstrip('.')}); "
-            "save it as WAV (8 to 32 bits, or float), FLAC, OGG or MP3"
-        ) from None
 
 
-def _blocks(file: Any, path: str | Path) -> Iterator[np.ndarray]:
-    """The file as (samples, channels) blocks."""
-    size, done = _BLOCK_VALUES // file.channels, 0
-    while len(block := file.read(size, "float32", always_2d=True)):
+def _checked(file: Decoder, path: str | Path) -> Iterator[np.ndarray]:
+    done = 0
+    for block in file.blocks:
         if not -_LARGEST < block.min() <= block.max() < _LARGEST:
             first = done + np.argmin((abs(block) < _LARGEST).all(axis=1))
             raise InputError(
-                f"{path}: the sample at {first / file.samplerate:.3f} s is NaN, infinite or "
+                f"{path}: the sample at {first / file.sr:.3f} s is NaN, infinite or "
                 "enormous; export the file again"
             )
         done += len(block)
