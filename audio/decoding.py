@@ -40,10 +40,10 @@ class Decoder(NamedTuple):
 
 @contextlib.contextmanager
 def decoding(path: Path) -> Iterator[Decoder]:
-    with path.open("rb") as file:
-        magic = file.read(4)
+    with path.open("rb") as start:
+        magic = start.read(4)
         wav = magic in (b"RIFF", b"RIFX", b"RF64")
-        overfull = wav and _holds_more(file, magic, path)
+        overfull = wav and _holds_more(start, magic, path)
     # By its descriptor, since the libraries take some names for addresses and can't encode others.
     with (
         path.open("rb", buffering=0) as raw,
@@ -84,7 +84,8 @@ def _holds_more(file: BinaryIO, magic: bytes, path: Path) -> bool:
         _note(path, f"it is cut off, at {(total - at - 8) / size:.0%} of its stated length")
     if total - end < _TAG_BYTES:
         return False
-    for name, size in map(chunk, {end, end + size % 2}):
+    following = [chunk(end), chunk(end + size % 2)]  # not every program pads to an even length
+    for name, size in following:
         if name == magic:
             _note(path, "another WAV file is joined to its end, and was not read")
         if name[:3] == b"ID3" or (re.fullmatch(rb"[\w ]{4}", name) and end + size <= total):

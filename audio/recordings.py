@@ -115,7 +115,7 @@ def _inside(folder: Path) -> list[Path]:
     def visible(names: list[str]) -> list[str]:
         return sorted(n for n in names if n[0] != "." and n.casefold() not in _SYSTEM_NAMES)
 
-    found, others, seen = [], defaultdict(list), set()
+    found, others, seen = list[Path](), defaultdict[str, list[Path]](list), set()
     for place, folders, names in os.walk(folder, onerror=unlisted, followlinks=True):
         if (real := os.path.realpath(place)) in seen:  # by another link
             folders.clear()

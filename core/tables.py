@@ -50,7 +50,7 @@ class Row(NamedTuple):
         return self.cells[column]
 
     def number(self, column: str) -> float:
-        """A cell that must be a finite number, with a decimal point or comma, in the wanted unit."""
+        """A finite number, written with a decimal point or comma, in the wanted unit."""
         return self._written_number(column) * self.factors.get(column, 1.0)
 
     def _written_number(self, column: str) -> float:
@@ -197,7 +197,7 @@ def find_columns(header: list[str], names: dict[str, list[str]]) -> dict[str, in
     measured = [(at, _key(stem), u) for at, (stem, u) in enumerate(map(split_unit, header)) if u]
     places: dict[str, int] = {}
     for name, spellings in names.items():
-        usable, unusable, wanted = [], [], wanted_unit(*spellings)
+        usable, unusable, wanted = list[int](), list[int](), wanted_unit(*spellings)
         for spelling in spellings:
             usable += [at for at, key in enumerate(keys) if key == _key(spelling)]
             for at, stem, unit in measured:
