@@ -11,9 +11,10 @@ from ..core.random import spawn_seeds
 from ..envs import World, load_scenario
 from ..envs.build.genomes import genes_of
 from ..envs.build.groups import TRAIT_NAMES
+from ..envs.config.saving import SCENARIO
+from .folders import POLICY
 from .outputs import check_new
 from .progress import progress_bar
-from .resuming import POLICY, SCENARIO
 from .runs.checkpoints import CHECKPOINT, read_checkpoint
 
 

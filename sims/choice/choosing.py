@@ -19,7 +19,7 @@ from ...core.threads import thread_count
 from ...envs import load_scenario
 from ...envs.config.saving import save_scenario
 from ..figures import COLOURS, GREY, figure_file, reference
-from ..folders import Result, TableFile, check_unused, json_ready, new_folder, write_summary
+from ..folders import Output, Result, TableFile, json_ready, write_summary
 from ..progress import progress_bar
 from ..report import write_report
 from ..statistics import Estimate
@@ -78,8 +78,8 @@ def choose(
     threads, settings = thread_count(threads), dict(settings or {})
     key, values = _varied(vary, settings)
     settings = receiver_settings(brain, label) | settings
-    check_unused(out)
-    with tempfile.TemporaryDirectory() as scratch:
+    output = Output(out, "choice test", "choose")
+    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as held:
         changes = [{} if value is None else {key: value} for value in values or [None]]
         stages = [
             stage((a, b), settings | change, Path(tempfile.mkdtemp(dir=scratch)))
@@ -98,27 +98,27 @@ def choose(
                 "`tungara train`, or set animals.females.species",
                 stacklevel=2,
             )
-        folder = new_folder(out, "choose")
+        folder = held.enter_context(output.open())
         if not key:
             save_scenario(load_scenario(stages[0].scenario, {"run.seed": seed}), folder)
-    names = [str(a), str(b)] if str(a) != str(b) else [f"{a} (A)", f"{b} (B)"]
-    texts = [_text(value) for value in values]
-    _write_tables(folder, [*names, NO_CHOICE], key, texts, tests)
-    if key:
-        _draw(folder / "figure.png", names, key, values, tests)
-    summary = write_summary(
-        folder,
-        experiment="choose",
-        description=f"A is {a}, and B is {b}",
-        a=str(a),
-        b=str(b),
-        seed=seed,
-        trials=trials,
-        settings=json_ready(settings),
-        varied=json_ready({key: values} if key else {}),
-        metrics=_metrics([f"{text}." for text in texts] or [""], tests),
-    )
-    write_report(folder)
+        names = [str(a), str(b)] if str(a) != str(b) else [f"{a} (A)", f"{b} (B)"]
+        texts = [_text(value) for value in values]
+        _write_tables(folder, [*names, NO_CHOICE], key, texts, tests)
+        if key:
+            _draw(folder / "figure.png", names, key, values, tests)
+        summary = write_summary(
+            folder,
+            experiment="choose",
+            description=f"A is {a}, and B is {b}",
+            a=str(a),
+            b=str(b),
+            seed=seed,
+            trials=trials,
+            settings=json_ready(settings),
+            varied=json_ready({key: values} if key else {}),
+            metrics=_metrics([f"{text}." for text in texts] or [""], tests),
+        )
+        write_report(folder)
     return ChoiceResult(folder, summary, [test.share(A) for test in tests])
 
 

@@ -1,5 +1,6 @@
 """`tungara train` and `classify`."""
 
+import contextlib
 import csv
 import itertools
 import sys
@@ -14,7 +15,7 @@ from ...agents.nets.recogniser import Recogniser
 from ...audio.annotations import raven_table
 from ...core.files import write_text
 from ...core.tables import inert
-from ..folders import new_folder
+from ..folders import Output
 from ..recognition import Validation, classifying, training
 from ..recognition.validation import FOLDS, SPLITS
 from . import options
@@ -71,22 +72,22 @@ def classify(
 ) -> None:
     """Name each recording's species, or none. Prints CSV: file,label,score."""
     recogniser = Recogniser.load(brain)
-    folder = new_folder(detections, "") if detections else None
-    table, failed = csv.writer(sys.stdout, lineterminator="\n"), False
-    table.writerow(["file", "label", "score"])
-    for found in classifying.classify_each(
-        recogniser, classifying.sound_files(files), bool(folder), threads
-    ):
-        if found.fault:
-            options.tell(f"tungara: {found.fault}")
-            failed = True
-            continue
-        table.writerow([inert(str(found.file)), inert(found.label), f"{found.score:.2f}"])
-        sys.stdout.flush()
-        if folder:
-            names = (f"{found.file.stem}.Table.{n}.selections.txt" for n in itertools.count(1))
-            path = next(folder / name for name in names if not (folder / name).exists())
-            write_text(path, raven_table(found.detections))
+    with Output(detections, "survey").open() if detections else contextlib.nullcontext() as folder:
+        table, failed = csv.writer(sys.stdout, lineterminator="\n"), False
+        table.writerow(["file", "label", "score"])
+        for found in classifying.classify_each(
+            recogniser, classifying.sound_files(files), bool(folder), threads
+        ):
+            if found.fault:
+                options.tell(f"tungara: {found.fault}")
+                failed = True
+                continue
+            table.writerow([inert(str(found.file)), inert(found.label), f"{found.score:.2f}"])
+            sys.stdout.flush()
+            if folder:
+                names = (f"{found.file.stem}.Table.{n}.selections.txt" for n in itertools.count(1))
+                path = next(folder / name for name in names if not (folder / name).exists())
+                write_text(path, raven_table(found.detections))
     raise typer.Exit(2 if failed else 0)
 
 

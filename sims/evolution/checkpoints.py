@@ -11,26 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from ...core.archives import read_arrays
 from ...core.errors import InputError
-from ...core.files import replacing
-from ...envs import Scenario, load_scenario
-from ..resuming import (
-    DRAFT,
-    MAX_CHECKPOINT_BYTES,
-    SCENARIO,
-    binding,
-    check_format,
-    differences,
-    own_scenario,
-    remove_drafts,
-)
+from ..folders import reserve
+from ..folders.names import CHECKPOINTS
+from ..folders.resuming import check_unedited, checkpoint_arrays, settings_of, write_checkpoint
 from .population import Population
 
 FORMAT = 1
-CHECKPOINT, HISTORY = "checkpoint.npz", "history.csv"
+CHECKPOINT, HISTORY = CHECKPOINTS["evolution"], "history.csv"
 # These have no bearing on the course.
-_FREE = ("evolve.generations", "evolve.test_episodes", "description", "record", "run.worlds")
+FREE = ("evolve.generations", "evolve.test_episodes", "description", "record", "run.worlds")
 
 
 class Journal:
@@ -38,7 +28,7 @@ class Journal:
 
     def __init__(self, folder: Path, population: Population, command: str) -> None:
         self.folder, self.population, self.command = folder, population, command
-        self._settings = binding(population.scenario, _FREE)
+        self._settings = settings_of(folder, FREE)
         self._kept_bytes, self._unsaved = 0, bytearray()
         if (folder / CHECKPOINT).exists():
             self._restore()
@@ -50,6 +40,7 @@ class Journal:
         self._unsaved += f"{','.join(cells)}\n".encode()
 
     def save(self) -> None:
+        reserve(self.folder, HISTORY)
         (self.folder / HISTORY).touch()
         with (self.folder / HISTORY).open("rb+") as history:
             history.seek(self._kept_bytes)
@@ -65,21 +56,18 @@ class Journal:
             "history_bytes": self._kept_bytes,
             **self.population.state(),
         }
-        with replacing(self.folder / CHECKPOINT) as draft, draft.open("wb") as file:
-            np.savez(file, **arrays)
+        write_checkpoint(self.folder / CHECKPOINT, arrays)
 
     def _restore(self) -> None:
         path, history = self.folder / CHECKPOINT, self.folder / HISTORY
-        arrays = read_arrays(path, "a checkpoint", MAX_CHECKPOINT_BYTES)
-        check_format(path, arrays, FORMAT)
+        arrays = checkpoint_arrays(path, "a checkpoint", FORMAT)
         try:
             settings = dict(json.loads(arrays["settings"].item()))
             self._kept_bytes, self.command = int(arrays["history_bytes"]), str(arrays["command"])
             self.population.restore(arrays)
         except (KeyError, TypeError, ValueError):
             raise InputError(f"{path}: this is damaged, or not a checkpoint") from None
-        for change in differences(settings, self._settings):
-            raise InputError(f"{self.folder / SCENARIO} was edited: {change}; put that back")
+        check_unedited(self.folder, settings, FREE)
         if not _ends_generation(history, self._kept_bytes, self.population.generation):
             raise InputError(
                 f"{history} was changed since the run wrote it; put it back, or start a new run "
@@ -93,28 +81,3 @@ def _ends_generation(history: Path, length: int, generation: int) -> bool:
     with history.open("rb") as file:
         tail = file.read(length - file.seek(max(0, length - 100_000)))
     return tail.endswith(b"\n") and tail.splitlines()[-1].startswith(b"%d," % generation)
-
-
-def has_begun(out: str | Path | None) -> bool:
-    """Whether a folder holds any part of an evolution. Drafts that a kill left are removed."""
-    if out is None:
-        raise InputError("to resume a Scenario object, give the run's folder as out")
-    folder = Path(out)
-    names = {path.name for path in folder.glob("*") if not DRAFT.fullmatch(path.name)}
-    if CHECKPOINT not in names and (
-        names - {SCENARIO, HISTORY, "inputs"}
-        or (SCENARIO in names and load_scenario(folder / SCENARIO).run.seed is None)
-    ):
-        raise InputError(f"{folder} has no {CHECKPOINT}, so it holds no evolution to resume")
-    remove_drafts(folder)
-    return bool(names)
-
-
-def resumed_scenario(
-    folder: Path, asked: Scenario, changes: Mapping[str, Any], brain: str | Path | None
-) -> Scenario:
-    """The run's own scenario. What was `asked` for, with `changes`, must not contradict it."""
-    if not {SCENARIO, CHECKPOINT} & {path.name for path in folder.iterdir()}:
-        return asked
-    otherwise = "start a new run from its champion.npz with --brain"
-    return own_scenario(folder, asked, changes, brain, _FREE, otherwise)

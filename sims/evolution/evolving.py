@@ -19,17 +19,17 @@ from ...core.errors import InputError
 from ...core.interrupts import deferred_stop
 from ...core.plugins import named_function
 from ...envs import Scenario, load_scenario
-from ...envs.config.saving import save_scenario
+from ...envs.config.saving import SCENARIO, save_scenario
 from ...envs.config.unused import unread_notes
-from ..folders import check_unused, new_folder, read_table, write_summary
+from ..folders import Output, code_digest, read_table, write_summary, writing
+from ..folders.resuming import Periodic, own_scenario, set_setting, source_digest, to_resume
 from ..progress import progress_bar
 from ..report import write_report
-from ..resuming import SCENARIO, Chore, run_named_by, set_setting
 from ..runs.repeating import CHAMPION, name_of
 from ..runs.running import deadline_after, with_options
 from ..stopping import stoppable
-from .checkpoints import CHECKPOINT, HISTORY, Journal, has_begun, resumed_scenario
-from .fitness import Fitness
+from .checkpoints import CHECKPOINT, FREE, HISTORY, Journal
+from .fitness import FITNESS_INPUT, Fitness
 from .population import Champion, Population
 
 _CHECKPOINT_S, _CHAMPION_S = 1.0, 60.0  # the least time between two
@@ -93,14 +93,15 @@ def evolve(
     }
     changes = with_options(settings, options)
     deadline = deadline_after(hours)
-    if resume and out is None and isinstance(scenario, str | Path):
-        scenario, out = run_named_by(scenario, CHECKPOINT, "evolution")
+    if resume:
+        scenario, out = to_resume(scenario, out, "evolution")
     chosen = load_scenario(scenario, changes, brain=brain)
-    resumed = resume and has_begun(out)
-    if resumed:
-        chosen = resumed_scenario(Path(out or ""), chosen, changes, brain)
-    else:
-        check_unused(out, resumable_by=CHECKPOINT)
+    inputs = source_digest(scenario, FREE)
+    inputs |= {FITNESS_INPUT: code_digest(function)} if function else {}
+    output = Output(out, "evolution", name_of(scenario), resume=resume, inputs=inputs)
+    if resumed := output.begun:
+        otherwise = f"start a new run from its {CHAMPION} with --brain"
+        chosen = own_scenario(resumed, chosen, changes, brain, FREE, otherwise)
     if chosen.evolve.fitness and not function:
         raise InputError(
             f"evolve.fitness: this run selects by {chosen.evolve.fitness}, which a scenario may "
@@ -110,8 +111,9 @@ def evolve(
     first_row = None if resumed else population.step()  # a fault shows while there is no folder
     for note in (*unread_notes(changes, _UNREAD), *population.notes()):
         warnings.warn(note, stacklevel=2)
-    with stoppable() as work, deferred_stop() as stop:
-        work.folder = folder = Path(out or "") if resumed else new_folder(out, name_of(scenario))
+    files = CHECKPOINT, HISTORY, CHAMPION
+    with stoppable() as work, deferred_stop() as stop, output.open(*files) as folder:
+        work.folder = folder
         if not (folder / SCENARIO).exists():
             save_scenario(population.scenario, folder)
         command = _command(scenario, brain, changes | {"run.seed": population.seed})
@@ -144,13 +146,13 @@ def _generations(
 ) -> Iterator[tuple[dict[str, float], float]]:
     """Yields each row of the history, and the share of the budget that is spent."""
     population, began = journal.population, time.monotonic()
-    chores = [
-        Chore(journal.save, _CHECKPOINT_S, began),
-        Chore(lambda: _crown(journal), _CHAMPION_S, began + _CHAMPION_S),
+    saves = [
+        Periodic(journal.save, _CHECKPOINT_S, began),
+        Periodic(lambda: _crown(journal), _CHAMPION_S, began + _CHAMPION_S),
     ]
     while population.generation < goal and time.monotonic() < deadline:
-        for chore in chores:
-            chore.do_if_due()
+        for save in saves:
+            save.do_if_due()
         journal.add(row := population.step())
         spent = (time.monotonic() - began) / (deadline - began)
         yield row, min(1.0, max(population.generation / goal, spent))
@@ -160,7 +162,8 @@ def _crown(journal: Journal) -> Champion:
     population = journal.population
     champion = population.champion()
     made_by = f"{journal.command} --generations {population.generation}"
-    save_brains(journal.folder / CHAMPION, population.brains(champion, command=made_by))
+    with writing(journal.folder, CHAMPION):
+        save_brains(journal.folder / CHAMPION, population.brains(champion, command=made_by))
     return champion
 
 

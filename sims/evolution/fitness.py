@@ -12,6 +12,7 @@ from ...envs.build.groups import cohorts_of
 from .arena import RESULTS, Results
 
 Fitness: TypeAlias = Callable[[Mapping[str, np.ndarray]], ArrayLike]
+FITNESS_INPUT = "the fitness function"  # as a folder's mark names it
 
 
 class _Tallies(Mapping[str, np.ndarray]):

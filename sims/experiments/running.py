@@ -15,7 +15,7 @@ from ...core.interrupts import deferred_stop
 from ...core.random import MAX_SEED, fresh_seed
 from ...core.threads import thread_count
 from ..figures import figure_file
-from ..folders import Result, TableFile, check_unused, json_ready, new_folder, write_summary
+from ..folders import Output, Result, TableFile, json_ready, write_summary
 from ..progress import progress_bar
 from ..report import write_report
 from ..statistics import Estimate
@@ -63,31 +63,33 @@ def experiment(
         None if data is None else Path(data),
         thread_count(threads),
     )
-    check_unused(out)
+    output = Output(out, "experiment", name)
     total = study.conditions(plan) if callable(study.conditions) else study.conditions
-    with stoppable() as work, progress_bar(name, total * plan.n_seeds, progress) as report:
-        coming = iter(study.rows(plan))
-        first = next(coming)  # bad input shows itself here, while there is no folder to leave
-        with deferred_stop() as stop:
-            work.folder = folder = new_folder(out, name)
-            about = _about(name, plan)
-            write_summary(folder, **about, complete=False, metrics={})
-            rows = []
-            for row in _written(itertools.chain([first], coming), study, folder):
-                rows.append(row)
-                report(len(rows))
-                if stop.is_set():
-                    break
-            work.reached = f"{len(rows):,} of {total * plan.n_seeds:,} rows, with seed {plan.seed}"
-    table = {key: np.array([row[key] for row in rows]) for key in first}
-    headlines = study.headlines(table)
-    metrics = {key: x for each in headlines for key, x in headlines[each].metrics(each).items()}
-    summary = write_summary(folder, **about, complete=not stop.is_set(), metrics=metrics)
-    with figure_file(folder / "figure.png") as figure:
-        study.draw(figure, table)
-    if study.files:
-        study.files(folder, table)
-    write_report(folder)
+    with stoppable() as work, contextlib.ExitStack() as held:
+        with progress_bar(name, total * plan.n_seeds, progress) as report:
+            coming = iter(study.rows(plan))
+            first = next(coming)  # bad input shows itself here, while there is no folder to leave
+            with deferred_stop() as stop:
+                work.folder = folder = held.enter_context(output.open())
+                about = _about(name, plan)
+                write_summary(folder, **about, complete=False, metrics={})
+                rows = []
+                for row in _written(itertools.chain([first], coming), study, folder):
+                    rows.append(row)
+                    report(len(rows))
+                    if stop.is_set():
+                        break
+                planned = total * plan.n_seeds
+                work.reached = f"{len(rows):,} of {planned:,} rows, with seed {plan.seed}"
+        table = {key: np.array([row[key] for row in rows]) for key in first}
+        headlines = study.headlines(table)
+        metrics = {k: x for each in headlines for k, x in headlines[each].metrics(each).items()}
+        summary = write_summary(folder, **about, complete=not stop.is_set(), metrics=metrics)
+        with figure_file(folder / "figure.png") as figure:
+            study.draw(figure, table)
+        if study.files:
+            study.files(folder, table)
+        write_report(folder)
     return ExperimentResult(folder, summary, headlines)
 
 

@@ -15,6 +15,7 @@ from ...core.files import read_text
 from ...core.settings import read_toml
 from ...envs.config.saving import SCENARIO
 from ..folders import SUMMARY, parse_table
+from ..folders.mark import read_mark
 
 _MOST_ROWS, _MOST_LINES = 40_000, 2_000_000  # kept, and looked at
 _TAIL_BYTES = 2_500_000
@@ -44,6 +45,8 @@ class Folder:
             self.metrics: dict[str, float] = dict(self.summary["metrics"])
         except (json.JSONDecodeError, KeyError, TypeError):
             raise InputError(f"{file}: this is damaged, or not a summary of tungara's") from None
+        mark = read_mark(path)
+        self._own = {SCENARIO, *mark.files} if mark and mark.kind == "run" else None
         self._excerpts: dict[tuple[str, ...], Excerpt | None] = {}
 
     @cached_property
@@ -52,7 +55,8 @@ class Folder:
         return read_toml(self.path / SCENARIO) if self.has(SCENARIO) else {}
 
     def has(self, name: str) -> bool:
-        return (self.path / name).is_file()
+        """A file that the user put in a run's folder is none of the run's."""
+        return (self.path / name).is_file() and (not self._own or name in self._own)
 
     def rows(self, name: str, firsts: Collection[Any] = (0,)) -> Excerpt | None:
         """A table's early rows whose first cell is among `firsts`: by default, world 0's."""

@@ -6,11 +6,12 @@ from xml.etree.ElementTree import Element, tostring
 
 from ...core.errors import InputError
 from ...core.files import write_text
+from ..folders import writing
+from ..folders.names import REPORT
 from . import lives, overview, runs, studies
 from .folder import Folder, View
 from .markup import element
 
-REPORT = "report.html"
 SECTIONS: dict[str, tuple[Callable[[Folder], Iterable[Element]], ...]] = {
     "Run": (
         lives.populations,
@@ -99,7 +100,8 @@ def write_report(
     ]
     main = element("main", overview.headlines(source), *figures, *overview.details(source))
     page = element("html", head, element("body", overview.heading(source), main), lang="en")
-    write_text(
-        source.path / REPORT, f"<!doctype html>\n{tostring(page, 'unicode', method='html')}\n"
-    )
+    with writing(source.path, REPORT):
+        write_text(
+            source.path / REPORT, f"<!doctype html>\n{tostring(page, 'unicode', method='html')}\n"
+        )
     return source.path / REPORT

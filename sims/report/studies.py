@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from ..figures import COLOURS
-from ..folders import cell_name
+from ..folders import cell_name, writing
 from ..statistics import Estimate, Table, where
 from .charts import line_figure
 from .folder import Folder
@@ -63,7 +63,8 @@ def sweep(folder: Folder) -> Iterator[Element]:
     few = results and results.whole and len(results.columns["seed"]) <= _MOST_DOTS
     replicates = results.columns if results and few else None
     for suffix in {"png", view.figure_format}:
-        draw(folder.path / f"figure.{suffix}", layout, measures, means.columns, replicates)
+        with writing(folder.path, name := f"figure.{suffix}"):
+            draw(folder.path / name, layout, measures, means.columns, replicates)
     caption = f"Means with 95% intervals{'; each small dot is a replicate' * bool(few)}."
     if len(shown) < (conditions := math.prod(map(len, vary.values()))):
         caption += f" These are {len(shown)} of {conditions:,} conditions; means.csv has them all."

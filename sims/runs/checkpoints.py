@@ -3,41 +3,28 @@
 world.npz is replaced whole, and says how much of each table belongs to it.
 """
 
-import contextlib
 import hashlib
 import json
 import os
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.archives import read_arrays, with_prefix
+from ...core.archives import with_prefix
 from ...core.errors import InputError
-from ...core.files import replacing
 from ...envs import Scenario, World, load_scenario
 from ...envs.config.saving import SCENARIO
 from ...envs.snapshots import restore, snapshot
-from ..folders import SUMMARY, own_version
-from ..report import REPORT
+from ..folders import POLICY, SUMMARY, own_version
+from ..folders.names import CHECKPOINTS
+from ..folders.resuming import check_unedited, checkpoint_arrays, settings_of, write_checkpoint
 from ..report.folder import Folder
-from ..resuming import (
-    DRAFT,
-    MAX_CHECKPOINT_BYTES,
-    POLICY,
-    binding,
-    check_format,
-    differences,
-    remove_drafts,
-)
 
 FORMAT = 1
-CHECKPOINT, LOCK = "world.npz", ".lock"
+CHECKPOINT = CHECKPOINTS["run"]
 FREE = ("run.seconds", "description")  # no bearing on the course
-_TABLES = "animals tallies lineages population calls playbacks tracks choices catches judgements"
-_STREAMED = (*(f"{name}.csv" for name in _TABLES.split()), "audio.wav")
 _TAIL_BYTES = 4096  # of a table, by which to tell that it has not been edited
 
 
@@ -80,13 +67,12 @@ def save_checkpoint(
         "version": own_version(),
         "tick": world.tick,
         "tables": lengths,
-        "settings": binding(folder / SCENARIO, FREE),
+        "settings": settings_of(folder, FREE),
     }
     arrays: dict[str, Any] = {"about": np.array(json.dumps(about).encode())}
     arrays |= {f"world.{name}": array for name, array in snapshot(world).items()}
     arrays |= {f"measures.{name}": array for name, array in measures.items()}
-    with replacing(folder / CHECKPOINT) as draft, draft.open("wb") as file:
-        np.savez(file, format=FORMAT, digest=digest_of(arrays), **arrays)
+    write_checkpoint(folder / CHECKPOINT, {"format": FORMAT, "digest": digest_of(arrays), **arrays})
 
 
 def read_checkpoint(folder: Path) -> Checkpoint:
@@ -96,38 +82,17 @@ def read_checkpoint(folder: Path) -> Checkpoint:
             f"{folder} has no {CHECKPOINT}; `tungara run` saves one if its animals have a life, "
             "or if it stops early"
         )
-    arrays = read_arrays(path, "a saved world", MAX_CHECKPOINT_BYTES)
-    check_format(path, arrays, FORMAT)
+    arrays = checkpoint_arrays(path, "a saved world", FORMAT)
     contents = {name: array for name, array in arrays.items() if name not in ("format", "digest")}
     # The state holds indices that kernels trust.
     if "about" not in arrays or str(arrays.get("digest")) != digest_of(contents):
         raise InputError(f"{path}: this is damaged, edited, or not a saved world")
     about = json.loads(arrays["about"].item())
-    for change in differences(about["settings"], binding(folder / SCENARIO, FREE)):
-        raise InputError(f"{folder / SCENARIO} was edited: {change}; put that back")
+    check_unedited(folder, about["settings"], FREE)
     parts = (with_prefix(arrays, prefix) for prefix in ("world.", "measures."))
     return Checkpoint(
         folder, about["version"], about["tick"], next(parts), next(parts), about["tables"]
     )
-
-
-def has_begun(out: str | Path | None) -> bool:
-    """Whether a folder holds a run's settings. One killed before it wrote them is emptied."""
-    if out is None:
-        raise InputError("to resume a Scenario object, give the run's folder as out")
-    folder = Path(out)
-    names = {path.name for path in folder.glob("*") if not DRAFT.fullmatch(path.name)}
-    if names <= {"inputs"} and any(DRAFT.fullmatch(path.name) for path in folder.glob(".*")):
-        remove_drafts(folder)
-        shutil.rmtree(folder / "inputs", ignore_errors=True)
-        return False
-    if names and not (
-        SCENARIO in names
-        and ("animals.csv" in names or CHECKPOINT in names or names <= {SCENARIO, "inputs", LOCK})
-        and load_scenario(folder / SCENARIO).run.seed is not None
-    ):
-        raise InputError(f"{folder} holds no run to resume; give the folder that `run` printed")
-    return bool(names)
 
 
 def finished_summary(folder: Path, scenario: Scenario) -> dict[str, Any] | None:
@@ -157,13 +122,6 @@ def resumable(folder: Path, scenario: Scenario) -> Checkpoint | None:
     return saved
 
 
-def clear_for_resuming(folder: Path, saved: Checkpoint | None) -> None:
-    """Remove what a run writes at its end; and with no checkpoint, what it writes on the way."""
-    remove_drafts(folder)
-    for name in SUMMARY, REPORT, "measures.csv", *(() if saved else _STREAMED):
-        (folder / name).unlink(missing_ok=True)
-
-
 def digest_of(arrays: Mapping[str, np.ndarray]) -> str:
     digest = hashlib.sha256()
     for name in sorted(arrays):
@@ -173,22 +131,6 @@ def digest_of(arrays: Mapping[str, np.ndarray]) -> str:
         for piece in np.nditer(array, flags, order="C", buffersize=2**18):
             digest.update(np.asarray(piece).tobytes())
     return digest.hexdigest()
-
-
-def occupy(folder: Path, until: contextlib.ExitStack, kind: str = "run") -> None:
-    """Keep other processes from resuming the run or the sweep in a folder."""
-    from filelock import FileLock, Timeout
-
-    try:
-        until.enter_context(FileLock(folder / LOCK, timeout=0))
-    except Timeout:
-        raise InputError(f"the {kind} in {folder} is still going; stop it first") from None
-    until.callback(_remove_lock, folder)
-
-
-def _remove_lock(folder: Path) -> None:
-    with contextlib.suppress(OSError):  # Windows can't while it is held, and does on release
-        (folder / LOCK).unlink()
 
 
 def _tail(path: Path, length: int) -> str:

@@ -1,7 +1,6 @@
 """Advancing a world, and writing its folder as it goes."""
 
 import contextlib
-import functools
 import math
 import time
 import warnings
@@ -20,17 +19,18 @@ from ...envs import Needs, Scenario, World, load_scenario
 from ...envs.checks.world import world_notes
 from ...envs.config.saving import SCENARIO, save_scenario
 from ...envs.results import Results
-from ..folders import Result, write_summary
+from ..folders import Result, reserve, write_summary
+from ..folders.resuming import Periodic, set_setting
 from ..progress import progress_bar
 from ..report import write_report
-from ..report.labels import write_labels
-from ..resuming import Chore, set_setting
+from ..report.labels import AUDACITY, RAVEN, write_labels
 from ..soundtrack import Soundtrack
 from ..stopping import stoppable
-from .checkpoints import CHECKPOINT, Checkpoint, occupy, save_checkpoint
+from .checkpoints import CHECKPOINT, Checkpoint, save_checkpoint
 from .lineages import has_died_out, life_metrics, life_notes, summed_tallies
 from .tables import RunTables
 
+AUDIO = "audio.wav"
 _SAVE_POND_S, _SAVE_OTHER_S = 5.0, 60.0  # the least time on the clock between two checkpoints
 _ANIMAL_TICKS = 1_000_000  # between two writings, at least: each has a fixed cost
 
@@ -47,18 +47,23 @@ def recording_needs(scenario: Scenario) -> Needs:
     return Needs(True, scenario.record.tracks_hz, traced=int(scenario.record.audio))
 
 
+def final_files(scenario: Scenario) -> list[str]:
+    """Those that a run writes only as it ends, besides its summary and report."""
+    return ["measures.csv", *[RAVEN, AUDACITY] * (scenario.record.audio and scenario.record.calls)]
+
+
 class Recorder:
     """Writes a run's folder, whether or not someone watches. Making one writes nothing.
 
     `bare` leaves out the notes on settings, scenario.toml, report.html and the checkpoint, as a
-    sweep's cells do. `occupied` says that the caller already keeps others out of the folder.
+    sweep's cells do.
     """
 
-    def __init__(self, world: World, bare: bool = False, occupied: bool = False) -> None:
+    def __init__(self, world: World, bare: bool = False) -> None:
         self._notes = [] if bare else world_notes(world)
         for note in self._notes:
             warnings.warn(note, stacklevel=3)
-        self._world, self._bare, self._occupied = world, bare, occupied
+        self._world, self._bare = world, bare
         self._soundtrack = Soundtrack(world) if world.scenario.record.audio else None
         self._adding: Future | None = None
         # This compiles while Ctrl-C still leaves nothing behind. It also drops the founders' births
@@ -79,11 +84,10 @@ class Recorder:
         """
         world, ticks, began = self._world, self._world.scenario.ticks, time.monotonic()
         living = bool(world.scenario.living)
-        with stoppable() as work, deferred_stop() as stop, contextlib.ExitStack() as held:
+        with stoppable() as work, deferred_stop() as stop:
             work.folder = folder
-            save = functools.partial(self._save, held)
             every_s = _SAVE_POND_S if living else _SAVE_OTHER_S
-            saving = Chore(save, every_s, began if living else began + every_s)
+            saving = Periodic(self._save, every_s, began if living else began + every_s)
             with self.writing(folder, saved), ThreadPoolExecutor(1) as writer:
                 for _ in self._remix(progress) if saved else ():
                     if stop.is_set():
@@ -98,7 +102,7 @@ class Recorder:
                         report(spent if endless else max(spent, world.tick / ticks), _news(world))
                 self._catch_up()
                 if living or world.tick < ticks:
-                    save()
+                    self._save()
             if world.tick > ticks:
                 seconds = world.tick / world.ear.tick_hz
                 set_setting(folder, "run", "seconds", seconds)
@@ -122,7 +126,8 @@ class Recorder:
             if saved:
                 self._tables.measures.restore(saved.measures)
             if self._soundtrack:
-                path = folder / "audio.wav"
+                reserve(folder, AUDIO)
+                path = folder / AUDIO
                 path = files.enter_context(replacing(path)) if saved else path
                 files.enter_context(contextlib.closing(self._soundtrack.open(path)))
             yield
@@ -144,6 +149,7 @@ class Recorder:
         contents["phase_counts"] = measures.phase_counts()
         summary = write_summary(self.folder, self._bare, **contents)
         if self._soundtrack and self._world.scenario.record.calls:
+            reserve(self.folder, RAVEN, AUDACITY)
             write_labels(self.folder, self._world)
         if not self._bare:
             write_report(self.folder)
@@ -165,13 +171,10 @@ class Recorder:
         if self._adding:
             self._adding.result()
 
-    def _save(self, held: contextlib.ExitStack) -> None:
+    def _save(self) -> None:
         if self._bare:
             return
         self._catch_up()
-        if not self._occupied:
-            occupy(self.folder, held)
-            self._occupied = True
         tables = self._tables
         save_checkpoint(self.folder, self._world, tables.measures.state(), tables.paths)
 

@@ -14,8 +14,7 @@ from ...core.settings import read_toml
 from ...envs import Scenario
 from ...envs.config.loading import SCENARIO_FOLDER
 from ...envs.config.saving import SCENARIO
-from ..folders import CELLS, PLAN, RECEIPT, condition_name
-from ..resuming import POLICY
+from ..folders import CELLS, PLAN, POLICY, RECEIPT, condition_name
 
 CHAMPION = "champion.npz"
 

@@ -1,6 +1,5 @@
 """Simulating a scenario headless, into a folder."""
 
-import contextlib
 import math
 import time
 import warnings
@@ -12,18 +11,11 @@ from ...core.errors import InputError
 from ...core.random import fresh_seed
 from ...envs import Scenario, World, load_scenario
 from ...envs.config.saving import SCENARIO
-from ..folders import check_unused, new_folder
-from ..resuming import own_scenario, run_named_by, set_setting
-from .checkpoints import (
-    CHECKPOINT,
-    FREE,
-    clear_for_resuming,
-    finished_summary,
-    has_begun,
-    occupy,
-    resumable,
-)
-from .recorder import Recorder, RunResult, recording_needs
+from ..folders import Output
+from ..folders.mark import remove_all
+from ..folders.resuming import own_scenario, set_setting, source_digest, to_resume
+from .checkpoints import CHECKPOINT, FREE, finished_summary, resumable
+from .recorder import AUDIO, Recorder, RunResult, final_files, recording_needs
 from .repeating import headless_source
 
 
@@ -59,11 +51,8 @@ def run(
         "record.audio": audio,
     }
     changes, deadline = with_options(settings, options), deadline_after(hours)
-    if resume and isinstance(scenario, str | Path) and out is None:
-        if (Path(scenario) / SCENARIO).is_file():  # even if it was killed before its first save
-            scenario, out = Path(scenario) / SCENARIO, scenario
-        else:
-            scenario, out = run_named_by(scenario, CHECKPOINT, "run")
+    if resume:
+        scenario, out = to_resume(scenario, out, "run")
     name, scenario, brain, _ = headless_source(scenario, brain)
     chosen = load_scenario(scenario, changes, brain=brain)
     for key in (key for key in changes if key.startswith("evolve.")):
@@ -71,35 +60,19 @@ def run(
     endless = bool(hours and chosen.living and "run.seconds" not in changes)
     if endless and chosen.record.audio:
         raise InputError("--hours alone sets no length, and audio.wav needs one; add --seconds")
-    if resume and has_begun(out):
-        folder = Path(out or "")
-        chosen = own_scenario(folder, chosen, changes, brain, FREE, "start a new run")
-        return _resumed(folder, chosen, threads, deadline, endless, progress)
-    check_unused(out, resumable_by=CHECKPOINT)
-    world = World(chosen := seeded(chosen), recording_needs(chosen), threads=threads)
-    recorder = Recorder(world)
-    return recorder.run(new_folder(out, name), deadline, progress, endless)
-
-
-def _resumed(
-    folder: Path,
-    scenario: Scenario,
-    threads: int | None,
-    deadline: float,
-    endless: bool,
-    progress: bool,
-) -> RunResult:
-    with contextlib.ExitStack() as held:
-        occupy(folder, held)
-        if (summary := finished_summary(folder, scenario)) is not None:
-            return RunResult(folder, summary, scenario)
-        saved = resumable(folder, scenario)
-        world = World(scenario, recording_needs(scenario), threads=threads)
-        recorder = Recorder(world, occupied=True)
-        if saved:
+    output = Output(out, "run", name, resume=resume, inputs=source_digest(scenario, FREE))
+    if output.begun:
+        chosen = own_scenario(output.begun, chosen, changes, brain, FREE, "start a new run")
+    chosen = seeded(chosen)
+    recorder = Recorder(world := World(chosen, recording_needs(chosen), threads=threads))
+    with output.open(CHECKPOINT, *final_files(chosen)) as folder:
+        if (summary := finished_summary(folder, chosen)) is not None:
+            return RunResult(folder, summary, chosen)
+        if saved := resumable(folder, chosen):
             saved.restore(world)
-        clear_for_resuming(folder, saved)
-        set_setting(folder, "run", "seconds", scenario.run.seconds)
+        remove_all(folder, but=[CHECKPOINT, AUDIO, *saved.tables] if saved else [])
+        if (folder / SCENARIO).exists():
+            set_setting(folder, "run", "seconds", chosen.run.seconds)
         return recorder.run(folder, deadline, progress, endless, saved)
 
 

@@ -1,9 +1,10 @@
 """One cell, which is one replicate of one condition: running it on a worker, and keeping it."""
 
 import errno
+import filecmp
+import itertools
 import json
 import pickle
-import shutil
 import tempfile
 import threading
 import warnings
@@ -91,8 +92,7 @@ def run_job(job: Job, files: Mapping[str, bytes]) -> Outcome:
         (out / RECEIPT).write_text(json.dumps({"seed": job.seed, "bytes": sizes}), "utf-8")
         if not job.place:
             return {name: (out / name).read_bytes() for name in (*sizes, RECEIPT)}
-        shutil.rmtree(job.place, ignore_errors=True)
-        out.rename(job.place)
+        _move_in(out, job.place)
         return {}
 
 
@@ -134,8 +134,30 @@ def _write_files(folder: Path, files: Mapping[str, bytes]) -> None:
 def keep(folder: Path, cell: Cell, files: Mapping[str, bytes]) -> None:
     """The files that a worker sent back."""
     if files:
-        shutil.rmtree(folder / cell.name, ignore_errors=True)
-        _write_files(folder / cell.name, files)
+        _write_files(made := folder / SCRATCH / cell.name, files)
+        _move_in(made, folder / cell.name)
+
+
+def _move_in(made: Path, place: Path) -> None:
+    """A cell is run again if a file is damaged or edited. What was there is kept, as NAME.old1."""
+    if not place.exists():
+        place.parent.mkdir(exist_ok=True)
+        made.rename(place)
+        return
+    files = (path for path in made.rglob("*") if path.is_file())
+    for new in sorted(files, key=lambda path: path.name == RECEIPT):
+        old = place / new.relative_to(made)
+        if old.exists() and old.name != RECEIPT and not filecmp.cmp(old, new, shallow=False):
+            spare = (old.with_name(f"{old.name}.old{n}") for n in itertools.count(1))
+            old.rename(next(path for path in spare if not path.exists()))
+        old.parent.mkdir(parents=True, exist_ok=True)
+        new.replace(old)
+
+
+def tables_of(folder: Path, cell: Cell) -> list[str]:
+    """Those that a kept cell wrote itself."""
+    names = json.loads((folder / cell.name / RECEIPT).read_bytes())["bytes"]
+    return [name for name in names if name.endswith(".csv") and "/" not in name]
 
 
 def is_kept(folder: Path, cell: Cell) -> bool:

@@ -12,9 +12,9 @@ from typing import Any
 
 from ...core.files import replacing
 from ..csv_rows import text_cell
-from ..folders import SUMMARY
+from ..folders import SUMMARY, remove, reserve
 from ..statistics import mean_interval
-from .cells import Cell, Failure
+from .cells import Cell, Failure, tables_of
 from .grid import Grid
 
 _BLOCK_BYTES = 1 << 16
@@ -70,9 +70,10 @@ def _join_tables(folder: Path, cells: Sequence[Cell]) -> None:
     """Each of the cells' tables, stacked. A column that a cell lacks is left empty."""
     columns: dict[str, dict[bytes, None]] = defaultdict(dict)
     for cell in {cell.condition.number: cell for cell in cells}.values():
-        for path in (folder / cell.name).glob("*.csv"):
-            with path.open("rb") as file:
-                columns[path.name] |= dict.fromkeys(_cells(file.readline()))
+        for name in tables_of(folder, cell):
+            with (folder / cell.name / name).open("rb") as file:
+                columns[name] |= dict.fromkeys(_cells(file.readline()))
+    reserve(folder, *columns)
     for name, header in columns.items():
         with replacing(folder / name) as draft, draft.open("wb") as joined:
             joined.write(b",".join([b"condition", b"replicate", *header]) + b"\n")
@@ -100,7 +101,7 @@ def _cells(line: bytes) -> list[bytes]:
 
 def _write_failures(folder: Path, grid: Grid, failures: Sequence[Failure]) -> None:
     path = folder / "failures.csv"
-    path.unlink(missing_ok=True)
+    remove(folder, path.name)
     if failures:
         with _table(path, ["condition", "replicate", "seed", *grid.vary, "error"]) as table:
             for *who, error in failures:
@@ -110,6 +111,7 @@ def _write_failures(folder: Path, grid: Grid, failures: Sequence[Failure]) -> No
 
 @contextlib.contextmanager
 def _table(path: Path, header: list[str]) -> Iterator[Any]:
+    reserve(path.parent, path.name)
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file, lineterminator="\n")
         table.writerow(map(text_cell, header))

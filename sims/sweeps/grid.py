@@ -23,8 +23,9 @@ from ...envs.config.notes import scenario_notes
 from ...envs.config.saving import toml_value
 from ...envs.config.unused import no_effect, why_idle
 from ..evolution import Population
-from ..evolution.fitness import Fitness
-from ..folders import json_ready
+from ..evolution.fitness import FITNESS_INPUT, Fitness
+from ..folders import code_digest, json_ready
+from ..folders.resuming import flattened, settings_of, users_file
 from ..progress import progress_bar
 from ..runs.recorder import Recorder, recording_needs
 
@@ -53,13 +54,18 @@ class Grid:
     tallies: dict[str, bool] = field(default_factory=dict)  # whether each GROUP.TALLY can ever rise
     description: str = ""
     seed: int | None = None  # the scenario's own
+    code: dict[str, str] = field(default_factory=dict)  # the digests of the user's Python
+    stated: dict[str, Any] = field(default_factory=dict)  # the user's own settings, in condition 1
+
+    def digests(self, but: str = "") -> list[str]:
+        return sorted(_digest(data) for place, data in self.files.items() if place != but)
 
     def identity(self) -> dict[str, Any]:
         """What must be the same for two sweeps' cells to belong together."""
         return {
             "kind": "evolutions" if self.evolves else "runs",
             "grid": [[key, labels] for key, labels in self.vary.items()],
-            "files": sorted(_digest(data) for data in self.files.values()),
+            "files": self.digests(but=FITNESS),
             "scenario": _digest("".join(each.toml for each in self.conditions).encode()),
         }
 
@@ -83,6 +89,7 @@ def make_grid(
     function = named_function(fitness, "fitness") if isinstance(fitness, str) else fitness
     if function:
         grid.files[FITNESS] = _pickled(function)
+        grid.code[FITNESS_INPUT] = code_digest(function)
     places: dict[str, str] = {}
     seen: dict[str, tuple[str, ...]] = {}  # the labels of each distinct scenario
     idle: dict[str, list[str | None]] = {key: [] for key in values}
@@ -98,6 +105,8 @@ def make_grid(
             except InputError as error:
                 about = _about(values, labels)
                 raise InputError(f"with {about}: {error}" if about else str(error)) from None
+            if number == 1:
+                grid.stated = _stated(scenario, source, settings)
             table, files = _packed(scenario, grid, places)
             grid.conditions.append(Condition(number, labels, "".join(_toml(table)), files))
             if (twin := seen.setdefault(_substance(table), labels)) is not labels:
@@ -115,6 +124,16 @@ def make_grid(
             )
     grid.notes = list(dict.fromkeys([*grid.notes, *(str(each.message) for each in caught)]))
     return grid
+
+
+def _stated(
+    scenario: Scenario, source: str | Path | Scenario, settings: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Those of a scenario's settings that come from the user, and not from a default."""
+    own = read_scenario(source) if users_file(source) or isinstance(source, Scenario) else {}
+    keys = tuple(f"{key}." for key in ("description", *dict(flattened(own, ())), *settings))
+    every = settings_of(scenario, ["run.seed"])
+    return {key: value for key, value in every.items() if f"{key}.".startswith(keys)}
 
 
 def _values(key: str, given: Any, settings: Mapping[str, Any], evolves: bool) -> list[Any]:

@@ -26,7 +26,7 @@ from ..stopping import stoppable
 from .cells import Cell, Failure, Job, Outcome, cells_of, is_kept, keep
 from .gathering import gather
 from .grid import Grid, make_grid
-from .shelving import earlier_sweep, occupied, plan_of, write_plan
+from .plan import as_it_began, earlier_sweep, output_of, plan_of, prepared, write_plan
 from .workers import Cluster, Processes, Workers, outcomes
 
 REPLICATES = 10
@@ -91,6 +91,9 @@ def sweep(
         progress=progress,
     )
     out, plan = _settled(grid, replicates, out, name, resume)
+    output = output_of(out, name, grid)
+    if output.begun and plan.get("older"):
+        grid = as_it_began(grid, output.begun)
     for note in grid.notes:
         warnings.warn(note, stacklevel=2)
     cells = cells_of(grid, plan["replicates"], plan["seed"])
@@ -102,7 +105,7 @@ def sweep(
         workers = _workers(cluster if missing else None, count, timed=hours is not None)
         with contextlib.closing(workers):
             stop = stack.enter_context(deferred_stop())
-            work.folder = folder = stack.enter_context(occupied(out, name, grid, plan))
+            work.folder = folder = stack.enter_context(prepared(output, grid, plan))
             report = stack.enter_context(progress_bar("Sweeping", len(cells), progress))
             each, shared = (cores // count, folder.absolute()) if here else (threads or 1, None)
             submit = _submitter(workers, grid, each, shared)
@@ -121,11 +124,11 @@ def _settled(
     grid: Grid, replicates: int | None, out: str | Path | None, name: str, resume: bool
 ) -> tuple[str | Path | None, dict[str, Any]]:
     """The folder and the plan. What the user left open is as an earlier go had it."""
-    plan = plan_of(grid, grid.seed)
-    if earlier := earlier_sweep(out, name, plan):
+    plan = plan_of(grid)
+    if earlier := earlier_sweep(out, name, grid, resume):
         folder, found = earlier
         if (replicates or MAX_CELLS) >= found["replicates"]:
-            out, plan["seed"], replicates = folder, found["seed"], replicates or found["replicates"]
+            out, plan, replicates = folder, found, replicates or found["replicates"]
         elif out is not None:
             raise InputError(
                 f"{out} holds a sweep of {found['replicates']} replicates; ask for that many or "

@@ -13,7 +13,7 @@ from ...core.files import write_text
 from ...core.settings import read_toml
 from ...envs import Scenario, World, load_scenario
 from ...envs.config.schema import FOR_EVER_S
-from ..resuming import POLICY
+from ..folders import POLICY
 from ..runs.checkpoints import Checkpoint, read_checkpoint
 from ..runs.recorder import recording_needs
 from ..runs.repeating import folder_of, source_of

@@ -1,5 +1,6 @@
 """`watch`: a run that is shown in a window, or filmed."""
 
+import contextlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from ...core.errors import InputError
 from ...core.interrupts import deferred_stop
 from ...envs import Scenario, World
 from ..brains import slot_of
-from ..folders import check_unused, new_folder
+from ..folders import Output
 from ..report.lives import census_of
 from ..runs.recorder import RunResult
 from ..runs.running import with_options
@@ -61,7 +62,7 @@ def watch(
         raise InputError(
             f"start is {start:g}: give 0 up to the run's {length_s:g} s, or more seconds"
         )
-    check_unused(out)
+    output = Output(out, "run", show.name)
     world = show.world(live=not video)
     selected = None if select is None else _slot_of(world, select)
     screen = Film(video, size, progress) if video else Window(size, closes=seconds is not None)
@@ -69,8 +70,11 @@ def watch(
     history = session.chronicle.population
     if show.saved and history and (census := census_of(show.saved.folder, history.name)):
         history.recall(census)
-    with deferred_stop() as stop:
-        with screen.showing(session), session.recording(folder := new_folder(out, show.name)):
+    with deferred_stop() as stop, contextlib.ExitStack() as held:
+        with (
+            screen.showing(session),
+            session.recording(folder := held.enter_context(output.open())),
+        ):
             show.note_policy(folder)
             screen.view.skip_to(show.began_s + start, stop)
             screen.play(stop)

@@ -24,6 +24,7 @@ from tungara.sims.cli import make_app
 from tungara.sims.evolution import Population
 from tungara.sims.evolution.arena import WorldArena
 from tungara.sims.evolution.listening import ListeningArena
+from tungara.sims.folders import reserve
 
 TINY = {"evolve.population": 8, "evolve.episodes": 4, "evolve.test_episodes": 8}
 FORAGE = TINY | {"run.seconds": 3}
@@ -51,6 +52,7 @@ def same_run(a, b):
 def test_resuming_and_threads_change_nothing(name, settings):
     whole = evolve(name, generations=7, seed=5, settings=settings, threads=1)
     part = evolve(name, generations=3, seed=5, settings=settings, threads=3)
+    reserve(part.folder, "history.csv")
     with (part.folder / "history.csv").open("a") as history:
         history.write("4,0.1,0.")  # as a kill between two checkpoints leaves it
     resumed = evolve(name, generations=7, settings=settings, resume=True, threads=2)
@@ -65,7 +67,7 @@ def test_resuming_and_threads_change_nothing(name, settings):
 
 
 KILLED = """
-from tungara.sims import resuming
+from tungara.sims.folders import resuming
 from tungara.sims.evolution import evolving
 evolving._CHECKPOINT_S, resuming._UPKEEP = 0, 1  # so that most kills land in a write
 first = evolving.Population.step

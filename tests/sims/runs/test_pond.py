@@ -16,7 +16,7 @@ from tungara.core.errors import InputError
 from tungara.envs import World, load_scenario
 from tungara.sims import evolve, experiment, run, save_brain
 from tungara.sims.brains import brain_of
-from tungara.sims.folders import read_table
+from tungara.sims.folders import Output, read_table, reserve
 from tungara.sims.runs.checkpoints import digest_of
 from tungara.sims.statistics import where
 
@@ -143,9 +143,13 @@ def test_a_killed_run_goes_on_exactly(tmp_path):
     assert contents(tmp_path / "killed") == contents(run("pond", seed=4, seconds=1500).folder)
 
 
-@pytest.mark.parametrize("left", [["scenario.toml"], ["scenario.toml", "animals.csv", "calls.csv"]])
+@pytest.mark.parametrize(
+    "left", [[], ["scenario.toml"], ["scenario.toml", "animals.csv", "calls.csv"]]
+)
 def test_a_run_killed_before_its_first_checkpoint_starts_again(whole, tmp_path, left):
-    (folder := tmp_path / "early").mkdir()
+    with Output(tmp_path / "early", "run").open() as folder:
+        pass
+    reserve(folder, *left[1:])
     for name in left:
         shutil.copy(whole.folder / name, folder)
     (folder / ".world.77.part.npz").write_bytes(b"PK")

@@ -1,0 +1,49 @@
+"""summary.json, and what a command returns."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import InputError, suggest
+from ...core.files import write_text
+from .mark import reserve
+from .names import SUMMARY, own_version
+from .tables import read_table
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a command made. Everything here is in `folder` too."""
+
+    folder: Path
+    summary: dict[str, Any]
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return self.summary["metrics"]
+
+    def table(self, name: str = "results") -> dict[str, np.ndarray]:
+        """One of the folder's tables, such as "calls", as a column for each name."""
+        if not (path := self.folder / f"{name}.csv").is_file():
+            tables = sorted(each.stem for each in self.folder.glob("*.csv"))
+            raise InputError(f"{self.folder} has no table '{name}'; {suggest(name, tables)}")
+        return read_table(path)
+
+
+def json_ready(value: Any) -> Any:
+    """Users' settings as JSON holds them: NumPy values as lists or numbers, and paths as text."""
+    return json.loads(json.dumps(value, default=lambda x: getattr(x, "tolist", x.__str__)()))
+
+
+def write_summary(folder: Path, scratch: bool = False, **contents: Any) -> dict[str, Any]:
+    """In a `scratch` folder, it doesn't wait for the disk."""
+    summary = {"format": FORMAT, "version": own_version(), **contents}
+    reserve(folder, SUMMARY)
+    write = Path.write_text if scratch else write_text
+    write(folder / SUMMARY, json.dumps(summary, indent=2, allow_nan=False) + "\n")
+    return summary
