@@ -53,7 +53,7 @@ class Evolve(Settings):
     relatedness: Literal["clones", "unrelated"] | None = None
     """Clones share one genome and their mean score. Unrelated animals each have their own of both,
     whatever `task.sharing` says. By default they are unrelated only if the reward counts
-    `chosen`, which rivals compete for."""
+    `chosen`, which rivals compete for, or if the task scores both a predator and its prey."""
     generations: int = Field(100, ge=1, le=MAX_GENERATIONS)
     """How many in all."""
     population: int = Field(48, ge=4, le=100_000)

@@ -8,6 +8,7 @@ import typer
 
 from ...envs.config.saving import SCENARIO
 from .. import evolution
+from ..folders import scored_groups
 from . import options
 
 
@@ -47,10 +48,15 @@ def evolve(
     measure = "fitness" if fitness else "score"
     options.tell(
         f"Evolved {summary['generations']:,} generations with seed {summary['seed']}. "
-        f"The champion, on {summary['test_episodes']:,} fresh episodes:\n"
-        f"  {measure} {metrics[measure]:.3g}, against {metrics[f'starting_{measure}']:.3g} for the "
-        f"starting animals, and {metrics[f'muted_{measure}']:.3g} when all others are muted"
+        f"The champion, on {summary['test_episodes']:,} fresh episodes:"
     )
+    for group in scored_groups(metrics):
+        own, starting, muted = (metrics[group + k + measure] for k in ("", "starting_", "muted_"))
+        options.tell(
+            f"  {group.replace('.', ': ')}{measure} {own:.3g}, against {starting:.3g} for "
+            f"{'their' if group else 'the'} starting animals, "
+            f"and {muted:.3g} when all others are muted"
+        )
     for trait, value in summary["traits"].items():
         options.tell(f"  {trait} {value:.3g}")
     words = [result.folder / SCENARIO, "--brain", result.champion, "--audio"]

@@ -30,13 +30,16 @@ class Journal:
         self.folder, self.population, self.command = folder, population, command
         self._settings = settings_of(folder, FREE)
         self._kept_bytes, self._unsaved = 0, bytearray()
+        self._columns: list[str] = []  # those of the file, which an earlier version may have begun
         if (folder / CHECKPOINT).exists():
             self._restore()
 
     def add(self, row: Mapping[str, float]) -> None:
-        if not self._kept_bytes and not self._unsaved:
+        if not self._columns:
+            self._columns = list(row)
             self._unsaved += f"{','.join(row)}\n".encode()
-        cells = (str(x) if isinstance(x, int) else f"{x:.7g}" for x in row.values())
+        values = (row.get(column, np.nan) for column in self._columns)
+        cells = (str(x) if isinstance(x, int) else f"{x:.7g}" for x in values)
         self._unsaved += f"{','.join(cells)}\n".encode()
 
     def save(self) -> None:
@@ -73,6 +76,8 @@ class Journal:
                 f"{history} was changed since the run wrote it; put it back, or start a new run "
                 "from champion.npz with --brain"
             )
+        with history.open(encoding="utf-8") as file:
+            self._columns = file.readline().rstrip().split(",")
 
 
 def _ends_generation(history: Path, length: int, generation: int) -> bool:

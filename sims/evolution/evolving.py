@@ -30,7 +30,7 @@ from ..runs.running import deadline_after, with_options
 from ..stopping import stoppable
 from .checkpoints import CHECKPOINT, FREE, HISTORY, Journal
 from .fitness import FITNESS_INPUT, Fitness
-from .population import Champion, Population
+from .population import Champion, Population, Trial
 
 _CHECKPOINT_S, _CHAMPION_S = 1.0, 60.0  # the least time between two
 _UNREAD = {  # a scenario's file may hold these for its runs, but changing them here is in vain
@@ -175,6 +175,8 @@ def _summary(population: Population, champion: Champion, complete: bool) -> dict
     trials = {"": trial, "starting_": population.test_founders(), "muted_": muted}
     metrics = {f"{whose}score": each.score for whose, each in trials.items()}
     metrics |= {f"{whose}fitness": each.fitness for whose, each in trials.items()}
+    for name in trial.groups:
+        metrics |= _group_metrics(population, champion, name, trial)
     for name, numbers in population.judge.groups.items():
         if scenario.animals[name].count:
             metrics |= {f"{name}.{k}": float(trial.results[k][:, numbers].mean()) for k in TALLIES}
@@ -193,6 +195,23 @@ def _summary(population: Population, champion: Champion, complete: bool) -> dict
         "notes": population.notes(),
         "traits": genes,
         "metrics": metrics,
+    }
+
+
+def _group_metrics(
+    population: Population, champion: Champion, name: str, trial: Trial
+) -> dict[str, float]:
+    """Its controls change this group alone. Against weaker rivals too, they would show nothing."""
+    rivals = {other: own for other, own in champion.items() if other != name and name in champion}
+    trials = {
+        "": trial,
+        "starting_": population.test_founders(among=rivals),
+        "muted_": population.test(champion, {f"animals.{name}.channel": "muted"}),
+    }
+    return {
+        f"{name}.{whose}{measure}": each.groups[name][k]
+        for k, measure in enumerate(("score", "fitness"))
+        for whose, each in trials.items()
     }
 
 

@@ -61,6 +61,7 @@ class Judge:
         names = [name for name, group in scenario.animals.items() for _ in range(group.count)]
         self.counted = np.isin(names, scenario.task_groups)
         self.names = np.array(names)[self.counted]
+        self._has_several = len(scenario.task_groups) > 1
         if not len(self.names):
             raise InputError("task.groups: they have no animals to score; raise a count")
         reads = _reads(function) if function else self.weights
@@ -81,6 +82,11 @@ class Judge:
         tallies = _Tallies(self, results, np.tile(cues, teams))
         shape = teams * episodes, len(self.names)
         return _checked(self.function(tallies), shape).reshape(teams, episodes, -1)
+
+    def by_group(self, each: np.ndarray) -> dict[str, float]:
+        """The mean of each group's scores or fitness. Nothing, if the task has only one."""
+        names = dict.fromkeys(self.names.tolist()) if self._has_several else ()
+        return {name: float(each[..., self.names == name].mean()) for name in names}
 
     def _weighted(self, results: Results, weights: Mapping[str, float]) -> np.ndarray:
         total = np.zeros(next(iter(results.values())).shape)

@@ -49,6 +49,7 @@ class Trial:
     fitness: float
     results: Mapping[str, np.ndarray]  # (episodes, animals) for each tally
     cues: np.ndarray
+    groups: Mapping[str, tuple[float, float]]  # each one's score and fitness, if there are several
 
 
 class Population:
@@ -65,20 +66,18 @@ class Population:
         scenario = self.scenario = seeded(scenario)
         self.settings, self.seed, self.threads = scenario.evolve, scenario.run.seed or 0, threads
         self.genomes, self.judge = genomes_of(scenario, self.seed), Judge(scenario, fitness)
-        by_default = "unrelated" if "chosen" in self.judge.weights else "clones"
-        self.unrelated = (self.settings.relatedness or by_default) == "unrelated"
+        self.unrelated = self._are_unrelated(_has_enemies(scenario))
         self.generation = self.animal_ticks = self.activations = 0
         self._check_size()
         self._roomy = with_room(scenario, self.genomes)
         self.arena = self._make_arena()
-        rng, names = self._rng(_Draw.FOUNDERS), list(self.genomes)
+        rng = self._rng(_Draw.FOUNDERS)
         count, groups = self.settings.population, scenario.animals
         self._founders = {
             name: genome.founders(rng, count, not groups[name].brain.file)
             for name, genome in self.genomes.items()
         }
-        teams = [[name] for name in names] if self.unrelated else [names]
-        self._lineages = [self._found(team) for team in teams]
+        self._found_lineages()
 
     def step(self) -> dict[str, float]:
         """Breed, play and select one generation. Returns its row of the history."""
@@ -108,9 +107,13 @@ class Population:
         scenario = load_scenario(self._roomy, settings) if settings else self._roomy
         return self._trial(scenario, {name: vector[None] for name, vector in champion.items()})
 
-    def test_founders(self) -> Trial:
-        """The animals that evolution began from, on the episodes that `test` now gives."""
-        return self._trial(self._roomy, self._founders)
+    def test_founders(self, among: Champion | None = None) -> Trial:
+        """The animals that evolution began from, on the episodes that `test` now gives.
+
+        The groups in `among` play as their champions instead.
+        """
+        champions = {name: vector[None] for name, vector in (among or {}).items()}
+        return self._trial(self._roomy, self._founders | champions)
 
     def brains(self, champion: Champion, **extras: Any) -> list[Brain]:
         return [self.genomes[name].champion(vector, **extras) for name, vector in champion.items()]
@@ -128,12 +131,16 @@ class Population:
     def state(self) -> dict[str, np.ndarray]:
         """All that `restore` needs to go on exactly."""
         state = {"counts": np.array([self.generation, self.animal_ticks, self.activations])}
+        state["unrelated"] = np.array(self.unrelated)
         for number, lineage in enumerate(self._lineages):
             state |= {f"{number}.{k}": array for k, array in lineage.optimiser.state().items()}
         return state
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         self.generation, self.animal_ticks, self.activations = state["counts"].tolist()
+        # The first release kept no record of this, and made clones of enemies too.
+        self.unrelated = bool(state.get("unrelated", self._are_unrelated(enemies=False)))
+        self._found_lineages()
         for number, lineage in enumerate(self._lineages):
             lineage.optimiser.restore(with_prefix(state, f"{number}."))
 
@@ -157,6 +164,15 @@ class Population:
         room = dict.fromkeys(self.genomes, settings.population)
         games = settings.population * settings.episodes
         return WorldArena(scenario, room, games, wanted, self.threads)
+
+    def _are_unrelated(self, enemies: bool) -> bool:
+        """Clones share a score, which means nothing where one's gain is another's loss."""
+        by_default = "unrelated" if enemies or "chosen" in self.judge.weights else "clones"
+        return (self.settings.relatedness or by_default) == "unrelated"
+
+    def _found_lineages(self) -> None:
+        teams = [[name] for name in self.genomes] if self.unrelated else [list(self.genomes)]
+        self._lineages = [self._found(team) for team in teams]
 
     def _found(self, names: list[str]) -> _Lineage:
         parts = [self._founders[name] for name in names]
@@ -195,9 +211,11 @@ class Population:
         room = {name: len(own) for name, own in vectors.items()}
         arena = WorldArena(scenario, room, count, RESULTS, self.threads)
         results = arena.play(self._clones(vectors, episodes)._replace(lineups=lineups)).results
-        score, fitness = judge.scores(results).mean(), judge.fitness(results, episodes.cues).mean()
+        score, fitness = judge.scores(results), judge.fitness(results, episodes.cues)
         tallies = {name: values[0] for name, values in results.items()}
-        return Trial(float(score), float(fitness), tallies, episodes.cues)
+        own_fitness = judge.by_group(fitness)
+        groups = {name: (own, own_fitness[name]) for name, own in judge.by_group(score).items()}
+        return Trial(float(score.mean()), float(fitness.mean()), tallies, episodes.cues, groups)
 
     def _fitness(self, match: Match, results: Results) -> list[np.ndarray]:
         """Of each lineage's genomes. A group outside the task gets the task's mean."""
@@ -225,11 +243,18 @@ class Population:
         first = next(iter(self.genomes))
         row = {"generation": self.generation, "best": fitness[0].max(), "mean": fitness[0].mean()}
         row[RATE] = usual_value(self.scenario.animals[first].activation_hz)
-        row["score"] = self.judge.scores(results).mean()
+        row["score"] = (scores := self.judge.scores(results)).mean()
         for name, own in list(zip(self.genomes, fitness, strict=False))[1:]:
             row |= {f"{name}.best": own.max(), f"{name}.mean": own.mean()}
         for name, phenotypes in match.phenotypes.items():
             for trait, values in phenotypes.traits.items():
                 column = RATE if (name, trait) == (first, RATE) else f"{name}.{trait}"
                 row[column] = np.median(values)
-        return row
+        return row | {f"{name}.score": own for name, own in self.judge.by_group(scores).items()}
+
+
+def _has_enemies(scenario: Scenario) -> bool:
+    """Whether the task scores both a predator and its prey."""
+    scored = scenario.task_groups
+    hunters = (name for name in scored if scenario.animals[name].predator)
+    return any(prey in scored for name in hunters for prey in scenario.reached_by(name))

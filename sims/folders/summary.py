@@ -1,6 +1,7 @@
 """summary.json, and what a command returns."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,14 @@ class Result:
             tables = sorted(each.stem for each in self.folder.glob("*.csv"))
             raise InputError(f"{self.folder} has no table '{name}'; {suggest(name, tables)}")
         return read_table(path)
+
+
+def scored_groups(metrics: Iterable[str]) -> list[str]:
+    """What starts the names of the headline scores: "bats." and "frogs.", or else nothing.
+
+    A mean over groups whose interests differ would say nothing of either.
+    """
+    return [name.removesuffix("score") for name in metrics if name.endswith(".score")] or [""]
 
 
 def json_ready(value: Any) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from ...envs.config.saving import SCENARIO
-from ..folders import condition_name
+from ..folders import condition_name, scored_groups
 from ..statistics import number
 from .folder import Folder
 from .lives import living_groups
@@ -130,13 +130,17 @@ def _scores(folder: Folder) -> Iterator[Element]:
     if "muted_score" in metrics:
         key = "fitness" if folder.scenario.get("evolve", {}).get("fitness") else "score"
         episodes = counted(summary["test_episodes"], "fresh episode")
-        yield card(f"champion's {key}", number(metrics[key]), f"on {episodes}")
-        for control, title in _CONTROLS.items():
-            yield card(title, number(metrics.get(f"{control}_{key}")), "on the same episodes")
+        for group in scored_groups(metrics):
+            who = _spoken(group)
+            yield card(f"{who}champion's {key}", number(metrics[group + key]), f"on {episodes}")
+            for control, title in _CONTROLS.items():
+                value = number(metrics.get(f"{group}{control}_{key}"))
+                yield card(who + title, value, "on the same episodes")
         for name, value in summary.get("traits", {}).items():
             yield card(_spoken(name), number(value), "evolved")
     elif (reward := folder.scenario.get("task", {}).get("reward")) and not living_groups(folder):
-        yield card("score", number(metrics.get("score")), f"from {', '.join(reward)}")
+        for name in (f"{group}score" for group in scored_groups(metrics)):
+            yield card(_spoken(name), number(metrics.get(name)), f"from {', '.join(reward)}")
 
 
 def _group_cards(metrics: dict[str, float]) -> Iterator[Element]:

@@ -30,7 +30,8 @@ def evolution(folder: Folder) -> Iterator[Element]:
     caption = f"On each generation's own episodes, so the best is partly luck.{thinned}"
     lines = {name: (x, history[name]) for name in fitness}
     yield line_figure("Fitness", lines, ("generation", "fitness"), caption)
-    for name in [name for name in history if name not in (*fitness, "score")][:_MOST_PANELS]:
+    traits = [name for name in history if name not in fitness and name.split(".")[-1] != "score"]
+    for name in traits[:_MOST_PANELS]:
         is_rate, steady = name.endswith("activation_hz"), np.ptp(history[name]) == 0
         caption = "It did not change." if steady else "The population's median."
         title = "Activation rate" if name == "activation_hz" else name

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...core.errors import InputError, suggest
 from ..figures import COLOURS, figure_file, log_scale, panels, reference
+from ..folders import scored_groups
 from ..statistics import Table, where
 from .markup import clipped
 from .wording import condition_label, measure_label, setting_label
@@ -65,6 +66,8 @@ def measures_of(means: Table, wanted: Sequence[str]) -> list[str]:
         if len(chosen) > _MOST_PANELS:
             raise InputError(f"--measures: that is {len(chosen)}, and {_MOST_PANELS} can be drawn")
         return list(chosen)
+    if scored_groups(names) != [""]:
+        names = [name for name in names if name not in ("score", "muted_score")]
     ranked = [name for end in _TELLING for name in names if name.rpartition(".")[2] == end]
     distinct: dict[tuple, str] = {}
     for name in ranked:

@@ -218,8 +218,10 @@ def _summarise(world: World) -> dict[str, Any]:
         animal_ticks += sums["alive_s"] * world.ear.tick_hz if cohort.life else world.tick * count
         if name in scenario.task_groups:
             own = sum(weight * sums[key] for key, weight in scenario.task.reward.items())
-            scores += own if cohort.life else float(world.scores[:, cohort.numbers].sum())
-            scored += count
+            own = own if cohort.life else float(world.scores[:, cohort.numbers].sum())
+            scores, scored = scores + own, scored + count
+            if count and len(scenario.task_groups) > 1 and scenario.task.reward:
+                metrics[f"{name}.score"] = own / count
     metrics |= {"score": scores / max(scored, 1)} | life_metrics(world)
     return {
         "seed": world.seed,

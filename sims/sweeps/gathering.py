@@ -5,6 +5,7 @@ import csv
 import itertools
 import json
 import math
+import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -45,8 +46,12 @@ def gather(
     _write_means(folder, grid, cells, results, measures)
     _join_tables(folder, cells)
     _write_failures(folder, grid, failures)
-    scores = [metrics["score"] for metrics in results]
-    return totals | {"metrics": {"score": math.fsum(scores) / len(scores)} if scores else {}}
+    scores = {
+        name: statistics.fmean(metrics[name] for metrics in results if name in metrics)
+        for name in measures
+        if name.rpartition(".")[2] == "score"
+    }
+    return totals | {"metrics": scores}
 
 
 def _write_means(

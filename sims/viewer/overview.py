@@ -65,7 +65,13 @@ def _draw_task(column: Column, world: World) -> None:
     ):
         cue = f"This episode's cue is {world.state.worlds['cue'][0]}. " * bool(task.cues)
         column.take(6)
-        column.paragraph(f"{cue}Mean score so far: {scores.mean():z.2f}", GOLD, most=1)
+        own = {
+            name: world.scores[0, world.cohorts[name].numbers]
+            for name in world.scenario.task_groups
+        }
+        means = [f"{name} {each.mean():z.2f}" for name, each in own.items() if len(each)]
+        told = ", ".join(means) if len(means) > 1 else f"{scores.mean():z.2f}"
+        column.paragraph(f"{cue}Mean score so far: {told}", GOLD, most=2)
 
 
 def _habit(world: World, name: str) -> str:

@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from tungara.envs import load_scenario
+from tungara.sims import evolve, run, sweep
+from tungara.sims.cli import make_app
+from tungara.sims.evolution import Population
+from tungara.sims.report import studies
+
+HUNT = """
+world.size_m = [2, 2]
+task.reward = { catches = 1, caught = -1 }
+run = { seconds = 3, seed = 1 }
+evolve = { population = 4, episodes = 2, test_episodes = 16, generations = 2 }
+[animals]
+hunters = { count = 1, predator = true, reach_m = 0.5, again = true, again_s = 0.1 }
+prey.count = 3
+"""
+
+
+@pytest.fixture(autouse=True)
+def _hunt(tmp_path, monkeypatch, write):
+    monkeypatch.chdir(tmp_path)
+    write(HUNT, "hunt.toml")
+
+
+def check_scores(metrics):
+    assert metrics["hunters.score"] == pytest.approx(metrics["hunters.catches"])
+    assert metrics["prey.score"] == pytest.approx(-metrics["prey.caught"])
+    assert metrics["hunters.score"] > 0 > metrics["prey.score"]
+
+
+def test_predators_and_prey_each_have_a_score_and_controls():
+    said = CliRunner().invoke(make_app(["evolve"]), "evolve hunt.toml --out e --threads 1").stderr
+    result = evolve("e", resume=True, threads=1)
+    check_scores(metrics := result.metrics)
+    page = Path("e/report.html").read_text("utf-8")
+    for group in "hunters", "prey":
+        own, starting = metrics[f"{group}.score"], metrics[f"{group}.starting_score"]
+        assert f"{group}: score {own:.3g}, against {starting:.3g}" in said
+        assert f"{group}: champion's score" in page
+    assert "  score" not in said
+    assert (result.history["hunters.score"] > result.history["prey.score"]).all()
+
+
+def test_a_groups_starting_animals_meet_the_others_champion():
+    population = Population(load_scenario("hunt.toml"), threads=1)
+    champion = population.champion()
+    among_all = population.test_founders(among=champion)
+    assert among_all.groups == population.test(champion).groups
+    assert among_all.groups != population.test_founders().groups
+
+
+def test_enemies_are_unrelated_unless_their_checkpoint_says_otherwise():
+    clones = Population(load_scenario("hunt.toml", {"evolve.relatedness": "clones"}), threads=1)
+    clones.step()
+    population = Population(load_scenario("hunt.toml"), threads=1)
+    assert population.unrelated
+    population.restore({k: array for k, array in clones.state().items() if k != "unrelated"})
+    assert population.step() == clones.step()
+
+
+def test_a_run_and_a_sweep_score_each_group(monkeypatch):
+    check_scores(run("hunt.toml", worlds=8, out="r").metrics)
+    assert "prey: score" in Path("r/report.html").read_text("utf-8")
+    drawn = []
+    monkeypatch.setattr(studies, "draw", lambda path, *rest: drawn.append(rest[1]) or path.touch())
+    result = sweep("hunt.toml", {"animals.prey.count": [1, 5]}, replicates=3, threads=1)
+    assert result.metrics["prey.score"] == pytest.approx(result.table()["prey.score"].mean())
+    assert drawn[0][:2] == ["hunters.score", "prey.score"]
