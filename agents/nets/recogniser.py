@@ -11,6 +11,7 @@ from ...core.errors import InputError, suggest
 from ...core.jit import kernel
 from ...core.records import Record, record
 from ...core.settings import Settings
+from ..body.voice import HIGHEST_TONE_HZ, LOWEST_TONE_HZ
 from .brain import Architecture, Brain
 from .step_sparse import SparseNets, sparse_output
 
@@ -89,6 +90,12 @@ class Recogniser:
         return dataclasses.replace(self.brain, architecture=Architecture(**table))
 
     def world_settings(self) -> dict[str, Any]:
+        if self.ear.low_hz < LOWEST_TONE_HZ or self.ear.high_hz > HIGHEST_TONE_HZ:
+            raise InputError(
+                f"the recogniser hears {self.ear.low_hz:,.0f} to {self.ear.high_hz:,.0f} Hz, and a "
+                f"world carries only {LOWEST_TONE_HZ:.0f} to {HIGHEST_TONE_HZ:,.0f} Hz; train it "
+                "on recordings that are slowed down or sped up into that range"
+            )
         return {"bands": BANDS, "low_hz": self.ear.low_hz, "high_hz": self.ear.high_hz}
 
     def chooser_settings(self, label: str) -> dict[str, Any]:

@@ -12,7 +12,8 @@ from typing import Annotated
 import typer
 
 from ...agents.nets.recogniser import Recogniser
-from ...audio.annotations import raven_table
+from ...audio.annotations import raven_table, table_names
+from ...audio.recordings import sound_files
 from ...core.files import write_text
 from ...core.tables import inert
 from ..folders import Output
@@ -35,8 +36,10 @@ def train(
     ],
     out: Annotated[Path, typer.Option(metavar="F.npz", help="The brain to write.")],
     force: Force = False,
-    low_hz: Annotated[float, typer.Option(help="The ear's lowest band.")] = training.LOW_HZ,
-    high_hz: Annotated[float, typer.Option(help="Its highest band.")] = training.HIGH_HZ,
+    low_hz: Annotated[
+        float | None, typer.Option(help="The ear's lowest band. By default, to suit the calls.")
+    ] = None,
+    high_hz: Annotated[float | None, typer.Option(help="Its highest band.")] = None,
     seed: Annotated[int, typer.Option(help="Fixes the variations and the splits.")] = 0,
     threads: options.Threads = None,
 ) -> None:
@@ -57,6 +60,7 @@ def train(
         print("Not cross-validated: no label is in two recordings or groups.")
     for fault in result.faults:
         options.tell(f"tungara: left out: {fault}")
+    options.tell("The ear covers {:,.0f} to {:,.0f} Hz.".format(*result.range_hz))
     options.tell(f"Wrote {out}. Labels: {len(result.labels)}. Recordings: {result.recordings}.")
     raise typer.Exit(2 if result.faults else 0)
 
@@ -71,13 +75,12 @@ def classify(
     threads: options.Threads = None,
 ) -> None:
     """Name each recording's species, or none. Prints CSV: file,label,score."""
-    recogniser = Recogniser.load(brain)
+    recogniser, files = Recogniser.load(brain), sound_files(files)
     with Output(detections, "survey").open() if detections else contextlib.nullcontext() as folder:
         table, failed = csv.writer(sys.stdout, lineterminator="\n"), False
         table.writerow(["file", "label", "score"])
-        for found in classifying.classify_each(
-            recogniser, classifying.sound_files(files), bool(folder), threads
-        ):
+        each = classifying.classify_each(recogniser, files, bool(folder), threads)
+        for found, name in zip(each, table_names(files), strict=True):
             if found.fault:
                 options.tell(f"tungara: {found.fault}")
                 failed = True
@@ -85,9 +88,8 @@ def classify(
             table.writerow([inert(str(found.file)), inert(found.label), f"{found.score:.2f}"])
             sys.stdout.flush()
             if folder:
-                names = (f"{found.file.stem}.Table.{n}.selections.txt" for n in itertools.count(1))
-                path = next(folder / name for name in names if not (folder / name).exists())
-                write_text(path, raven_table(found.detections))
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                write_text(folder / name, raven_table(found.detections, found.file))
     raise typer.Exit(2 if failed else 0)
 
 

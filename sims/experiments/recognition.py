@@ -10,12 +10,11 @@ import numpy as np
 from ...agents.nets.recurrent import RecurrentNet
 from ...agents.perception.ears import LEVEL_UNIT_DB, SIDE_UNIT_DB
 from ...audio.ear import Ear
-from ...audio.recordings import read_mono
+from ...audio.recordings import read_mono, sound_files
 from ...core.errors import InputError
 from ...envs import World, load_scenario
 from ..evolution.population import Trial
 from ..figures import COLOURS, dots, panels, reference
-from ..recognition.classifying import SOUND_SUFFIXES
 from ..statistics import Estimate, Table, grouped, mean_interval, where
 from .breeding import Bred, breed
 from .study import Plan, Row, Study
@@ -47,11 +46,8 @@ _UNHEARD["speakers.upward.call.notes.whine.pitch_hz"] = 406.5
 
 def find_whines(source: Path) -> dict[str, tuple[np.ndarray, int]]:
     """The first 0.34 s of each loud call in a recording, or in a folder of them, by name."""
-    files = [source]
-    if source.is_dir():
-        files = [p for p in sorted(source.glob("[!.]*")) if p.suffix.lower() in SOUND_SUFFIXES]
     ear, whines = Ear(1, 300, 1400, 100), {}
-    for file in files:
+    for file in sound_files(source):
         y, sr = read_mono(file)
         level_db = ear.listen(y, sr)[:, 0]
         loud = level_db > max(level_db.max(initial=0) - _WITHIN_DB, 0)
@@ -60,7 +56,8 @@ def find_whines(source: Path) -> dict[str, tuple[np.ndarray, int]]:
         )
         for start_s, end_s in edges_s[np.diff(edges_s)[:, 0] >= _SHORTEST_S]:
             cut = y[round(start_s * sr) : round(min(end_s, start_s + WHINE_S) * sr)]
-            whines[f"real {file.name} at {start_s:.2f} s"] = cut.copy(), sr
+            name = file.relative_to(source) if source.is_dir() else file.name
+            whines[f"real {name} at {start_s:.2f} s"] = cut.copy(), sr
         if len(whines) > _MOST_WHINES:
             raise InputError(
                 f"{source}: it has over {_MOST_WHINES} calls; give a shorter recording"

@@ -1,7 +1,7 @@
 """`classify`: a label for each recording, and its calls in time."""
 
 import itertools
-import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -13,13 +13,12 @@ from ...agents.nets.brain import Brain
 from ...agents.nets.recogniser import NONE, Recogniser
 from ...agents.nets.step_sparse import SparseNet
 from ...audio.annotations import Detection
+from ...audio.recordings import sample_rate, sound_files
 from ...core.errors import InputError
 from ...core.threads import thread_count
 from .detections import detect, joined
 from .listening import listen, pieces, read_power
 from .verdict import evidence, verdict
-
-SOUND_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff")
 
 
 @dataclass(frozen=True)
@@ -49,16 +48,6 @@ def classify(
     return list(classify_each(recogniser, sound_files(files), detections, threads))
 
 
-def sound_files(files: str | Path | Iterable[str | Path]) -> list[Path]:
-    def inside(path: Path) -> list[Path]:
-        found = path.rglob("*") if os.path.isdir(path) else ()  # noqa: PTH112 (never raises)
-        visible = (file for file in found if not file.name.startswith("."))
-        return sorted(file for file in visible if file.suffix.lower() in SOUND_SUFFIXES) or [path]
-
-    paths = map(Path, [files] if isinstance(files, str | Path) else files)
-    return list(itertools.chain.from_iterable(map(inside, paths)))
-
-
 def classify_each(
     recogniser: Recogniser, files: Iterable[Path], detections: bool, threads: int | None
 ) -> Iterator[Classification]:
@@ -67,12 +56,26 @@ def classify_each(
 
     def one(file: Path) -> Classification:
         try:
-            return Classification(file, *judge(read_power(file, recogniser.ear)))
+            top_hz = _highest_held_hz(file, recogniser)
+            label, score, calls = judge(read_power(file, recogniser.ear))
+            held = (c._replace(high_hz=min(c.high_hz, top_hz)) for c in calls if c.low_hz < top_hz)
+            return Classification(file, label, score, tuple(held))
         except InputError as error:
             return Classification(file, "", float("nan"), fault=str(error))
 
     with ThreadPoolExecutor(thread_count(threads)) as pool:
         yield from pool.map(one, files)
+
+
+def _highest_held_hz(file: Path, recogniser: Recogniser) -> float:
+    """A file that can't hold a label's calls must not pass for one in which they are absent."""
+    sr = sample_rate(file)
+    if lost := [*itertools.compress(recogniser.labels, recogniser.ranges_hz[:, 0] >= sr // 2)]:
+        fault = f"{file}: its sample rate, {sr:,} Hz, is too low for calls of {', '.join(lost)}"
+        if len(lost) == len(recogniser.labels):
+            raise InputError(f"{fault}; record at {2 * recogniser.ranges_hz.max():,.0f} Hz or more")
+        warnings.warn(fault, stacklevel=1)
+    return sr // 2
 
 
 def judge_with(

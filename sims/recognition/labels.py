@@ -1,12 +1,15 @@
 """The table that says what each recording holds."""
 
+import functools
 import os
 import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ...agents.nets.recogniser import NONE, SALIENCE
-from ...audio.annotations import Mark, read_marks
+from ...audio.annotations import NO_CALL, Mark, marks_by_file, match_files, split_labels
 from ...core.errors import InputError
 from ...core.tables import Row, read_rows
 
@@ -36,34 +39,37 @@ def read_labels(path: str | Path) -> tuple[list[Entry], list[str]]:
         raise InputError(f"{path}: it has {len(rows):,} rows, and the limit is {MAX_ROWS:,}")
     if not any(row.cells["label"] or row.cells["annotations"] for row in rows):
         raise InputError(f"{path}: no row has a label; give the columns file and label")
-    spellings = {NONE: NONE}
+    marked, faults = _read_annotations([row for row in rows if row.cells["annotations"]])
+    known = {row.cells["label"].casefold() for row in rows}
+    known |= {mark.label.casefold() for marks in marked.values() for mark in marks}
+    spellings = {NONE: NONE, NO_CALL: NONE}
     entries: dict[str, tuple[Row, Entry]] = {}
-    faults = []
     for row in rows:
         file = _beside(row, "file")
-        given = _label(row, row.cells["label"], spellings)
+        given = _labels(row, row.cells["label"], known, spellings)
         group = _key(row.cells["group"]) or os.path.realpath(file)
         if not row.cells["annotations"]:
             row.text("label")
-            entry = Entry(file, (given,), group)
-        else:
+            entry = Entry(file, _species(given), group)
+        elif row.line in marked:
             try:
-                marks = _marks(row, file, given, spellings)
+                marks = _chosen(row, marked[row.line], given, known, spellings)
             except InputError as error:
                 faults.append(str(error))
                 continue
-            labels = sorted({mark.label for mark in marks} - {""}) or [NONE]
-            entry = Entry(file, tuple(labels), group, marks)
+            entry = Entry(file, _species([mark.label for mark in marks]), group, marks)
+        else:
+            continue
         earlier, same = entries.setdefault(os.path.realpath(file), (row, entry))
         if entry._replace(path=same.path) != same:
             raise row.error(
-                f"{file.name} is also on line {earlier.line}; give each file one row, and use "
-                "annotations for a file with several species"
+                f"{file.name} is also on line {earlier.line}; give each file one row, "
+                "with semicolons between its species"
             )
     found = sorted((entry for _, entry in entries.values()), key=lambda e: (e.labels, e.path))
     if (count := len({label for entry in found for label in entry.labels} - {NONE})) > MAX_LABELS:
         raise InputError(f"{path}: it has {count} labels, and the limit is {MAX_LABELS}")
-    return found, faults
+    return found, list(dict.fromkeys(faults))
 
 
 def _beside(row: Row, column: str) -> Path:
@@ -81,33 +87,70 @@ def _key(text: str) -> str:
     return unicodedata.normalize("NFKC", _tidy(text)).casefold()
 
 
-def _label(row: Row, text: str, spellings: dict[str, str]) -> str:
-    """As it was first spelled."""
-    text = _tidy(text)
-    controls = any(unicodedata.category(letter) == "Cc" for letter in text)
-    if len(text) > _LONGEST_LABEL or text == SALIENCE or controls:
-        raise row.error(f"{text!r:.60} can't be a label; give a short, plain name")
-    return spellings.setdefault(_key(text), text)
+def _species(labels: Collection[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(labels) - {"", NONE})) or (NONE,)
 
 
-def _marks(row: Row, file: Path, given: str, spellings: dict[str, str]) -> tuple[Mark, ...]:
-    """Those with an empty label count neither as calls nor as background."""
-    source = _beside(row, "annotations")
-    marks = read_marks(source, file.name)
-    if not marks and given not in ("", NONE):
-        raise row.error(f"{source.name} marks no {given}; if there is none, label the file {NONE}")
-    own = {mark.label.casefold(): mark.label for mark in marks if mark.label}
+def _labels(row: Row, cell: str, known: Collection[str], spellings: dict[str, str]) -> list[str]:
+    """Each as it was first spelled."""
+    labels = []
+    for text in filter(None, split_labels(_tidy(cell), known)):
+        controls = any(unicodedata.category(letter) == "Cc" for letter in text)
+        if len(text) > _LONGEST_LABEL or text == SALIENCE or controls:
+            raise row.error(f"{text!r:.60} can't be a label; give a short, plain name")
+        labels.append(spellings.setdefault(_key(text), text))
+    return labels
+
+
+def _read_annotations(rows: Sequence[Row]) -> tuple[dict[int, list[Mark]], list[str]]:
+    """The marks for each row's line, and the faults. Several rows may share one table."""
+    sharing, marked, faults = defaultdict(list), {}, []
+    for row in rows:
+        sharing[_beside(row, "annotations")].append(row)
+    for source, own in sharing.items():
+        read = functools.cache(functools.partial(marks_by_file, source))
+        try:
+            tables = [read(split_labels(row.cells["label"], ())[0]) for row in own]
+            recordings = [_beside(row, "file") for row in own]
+            names = match_files(source, tables[0], recordings)
+            if not any(names) and "" not in tables[0]:
+                if len(tables[0]) > 1 or len(set(recordings)) > 1:
+                    raise own[0].error(f"{source.name} names other files, not {recordings[0]}")
+                names = [*tables[0]] * len(own)  # its one recording has been renamed since
+        except InputError as error:
+            faults.append(str(error))
+            continue
+        for row, table, name in zip(own, tables, names, strict=True):
+            marked[row.line] = table.get(name, [])
+    return marked, faults
+
+
+def _chosen(
+    row: Row,
+    marks: Sequence[Mark],
+    given: Sequence[str],
+    known: Collection[str],
+    spellings: dict[str, str],
+) -> tuple[Mark, ...]:
+    """Those left with an empty label count neither as calls nor as background."""
+    source = _beside(row, "annotations").name
+    if not marks and set(given) - {NONE}:
+        raise row.error(f"{source} marks no {given[0]}; if there is none, label the file {NONE}")
+    marks = [
+        mark._replace(label=label)
+        for mark in marks
+        for label in _labels(row, mark.label, known, spellings) or [""]
+    ]
+    own = dict.fromkeys(mark.label for mark in marks if mark.label)
     if not given:
         if marks and not own:
-            raise row.error(f"the marks in {source.name} have no labels; give one under 'label'")
-        return tuple(mark._replace(label=_label(row, mark.label, spellings)) for mark in marks)
-    if given.casefold() in own:
-        return tuple(
-            m._replace(label=given * (m.label.casefold() == given.casefold())) for m in marks
-        )
-    if len(own) > 1:
+            raise row.error(f"the marks in {source} have no labels; give one under 'label'")
+        return tuple(marks)
+    if not (absent := [label for label in given if label not in own]):
+        return tuple(mark._replace(label=mark.label * (mark.label in given)) for mark in marks)
+    if len(own) > 1 or len(given) > 1:
         raise row.error(
-            f"{source.name} marks {', '.join(own.values()):.80}, but not '{given}'; "
+            f"{source} marks {', '.join(own) or 'no species by name':.80}, but not '{absent[0]}'; "
             "name one of those, or leave 'label' empty to learn them all"
         )
-    return tuple(mark._replace(label=given) for mark in marks)
+    return tuple(mark._replace(label=given[0]) for mark in marks)

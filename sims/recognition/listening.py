@@ -13,7 +13,7 @@ from ...agents.nets.step_sparse import SparseNet
 from ...agents.perception.ears import LEVEL_UNIT_DB
 from ...audio.ear import Ear
 from ...audio.levels import to_db
-from ...audio.recordings import read_header, stream_mono
+from ...audio.recordings import sample_rate, stream_mono
 from ...core.errors import InputError
 from ...core.jit import entry
 from ...core.lanemath import decibels
@@ -52,15 +52,14 @@ class Heard(NamedTuple):
 
 def read_power(path: Path, ear: Ear) -> Iterator[np.ndarray]:
     """A file as blocks of (ticks, bands)."""
-    header = read_header(path)
-    blocks = stream_mono(path)
-    first = next(blocks)
-    if header.duration_s < SHORTEST_S:
+    sr, blocks = sample_rate(path), stream_mono(path)
+    first = [*itertools.islice(blocks, 2)]
+    if len(first) == 1 and (length_s := len(first[0]) / sr) < SHORTEST_S:
         raise InputError(
-            f"{path}: it lasts {header.duration_s:.2g} s, too short to hold a call; "
+            f"{path}: it lasts {length_s:.2g} s, too short to hold a call; "
             f"give at least {SHORTEST_S} s"
         )
-    yield from power_of(itertools.chain([first], blocks), header.sr, ear)
+    yield from power_of(itertools.chain(first, blocks), sr, ear)
 
 
 def power_of(blocks: Iterable[np.ndarray], sr: int, ear: Ear) -> Iterator[np.ndarray]:

@@ -24,7 +24,7 @@ SETTLE_TICKS = round(7 * TICK_HZ)  # after which the start is forgotten
 _BACKGROUND_S = 1.5
 _BACKGROUND_SHARE = 0.75  # of it is taken away: with all, an unbroken call would count for nothing
 _SOFTNESS_DB = 8.0  # a band's response falls by a factor of e over this, when it is low
-_WIND_HZ = 500.0  # sensitivity falls below this
+_WIND_HZ = 500.0  # sensitivity falls below this, or lower in an ear for low calls
 _MEAN_RESPONSE = 0.1  # which the shared inhibition maintains
 _RELEASE_DB_PER_S = 20.0
 _TILT = 0.2  # slow changes are the largest in all natural sound, so fast ones are raised
@@ -109,7 +109,7 @@ def _adapt(circuit: Circuit, ear: Ear) -> Units:
         (levels, gain),
         (background, -gain * _BACKGROUND_SHARE),
         (inhibition, np.full((1, BANDS), -gain)),
-        bias=-gain * to_db(1 + _WIND_HZ / ear.centres_hz) / LEVEL_UNIT_DB,
+        bias=-gain * to_db(1 + min(_WIND_HZ, 4 * ear.low_hz) / ear.centres_hz) / LEVEL_UNIT_DB,
         tanh=True,
     )
     response = circuit.layer("response", BANDS, (excited, 0.5), bias=0.5)

@@ -11,20 +11,19 @@ import numpy as np
 
 from ...agents.nets.brain import Brain
 from ...agents.nets.recogniser import BANDS, NONE, SALIENCE, recogniser_ear
-from ...audio.ear import Ear
+from ...audio.ear import HIGHEST_HZ, LOWEST_HZ, Ear
 from ...core.errors import InputError
 from ...core.random import MAX_SEED
 from ...core.threads import thread_count
 from ..outputs import check_new
 from ..progress import progress_bar
+from .ear_range import ear_range
 from .examples import Example, examples_of, noise_patterns
 from .labels import Entry, read_labels
 from .network import RATES_HZ, add_news, fixed_layers, pattern_net
 from .readout import Readout, fit_readout, fitting_on_threads
 from .validation import FOLDS, SPLITS, Validation, cross_validate
 from .verdict import evidence, verdict
-
-LOW_HZ, HIGH_HZ = 125.0, 8000.0
 
 _ALL_VARIATIONS = 500  # shared among the recordings
 _VARIATIONS = (4, 24)  # the least and most for one
@@ -41,6 +40,8 @@ class TrainResult:
     """None if no label is in two recordings or groups."""
     faults: tuple[str, ...]
     """What was wrong with each file that was left out."""
+    range_hz: tuple[float, float]
+    """The ear's lowest and highest band."""
 
 
 def train(
@@ -48,8 +49,8 @@ def train(
     *,
     out: str | Path | None = None,
     force: bool = False,
-    low_hz: float = LOW_HZ,
-    high_hz: float = HIGH_HZ,
+    low_hz: float | None = None,
+    high_hz: float | None = None,
     seed: int = 0,
     threads: int | None = None,
     progress: bool = False,
@@ -57,17 +58,16 @@ def train(
     """Learn the labels of a CSV table's recordings, and cross-validate.
 
     The table has the columns `file` and `label`, and perhaps `group` and `annotations`. The brain
-    is saved as `out`, an .npz file, which only `force` lets it replace.
+    is saved as `out`, an .npz file, which only `force` lets it replace. The ear's range is taken
+    from the recordings, unless `low_hz` and `high_hz` give it.
     """
     if out is not None:
         check_new(out, ".npz", force)
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"seed is {seed}: give 0 to {MAX_SEED}")
-    if not (low_hz >= 20 and 2 * low_hz <= high_hz):
-        raise InputError("low_hz should be 20 or more, and high_hz at least twice that")
-    ear = recogniser_ear(float(low_hz), float(high_hz))
     entries, faults = read_labels(labels)
     with fitting_on_threads(), ThreadPoolExecutor(thread_count(threads)) as pool:
+        ear = _ear(entries, low_hz, high_hz, pool)
         examples: list[Example] = []
         with progress_bar("Listening", len(entries), progress) as report:
             for done, found in enumerate(_gather(entries, ear, seed, pool), 1):
@@ -86,7 +86,23 @@ def train(
     if out is not None:
         brain.save(out)
     recordings = len({example.entry.path for example in examples})
-    return TrainResult(brain, tuple(names), recordings, validation, tuple(faults))
+    return TrainResult(
+        brain, tuple(names), recordings, validation, tuple(faults), (ear.low_hz, ear.high_hz)
+    )
+
+
+def _ear(
+    entries: Sequence[Entry], low_hz: float | None, high_hz: float | None, pool: Executor
+) -> Ear:
+    if low_hz is None or high_hz is None:
+        low, high = ear_range(entries, pool.map)
+        if low_hz is None:
+            low_hz = low if high_hz is None else max(min(low, high_hz / 4), LOWEST_HZ)
+        if high_hz is None:
+            high_hz = min(max(high, 2 * low_hz), HIGHEST_HZ)
+    if not LOWEST_HZ <= low_hz <= high_hz / 2:
+        raise InputError(f"low_hz should be {LOWEST_HZ:g} or more, and high_hz at least twice that")
+    return recogniser_ear(float(low_hz), float(high_hz))
 
 
 def _gather(

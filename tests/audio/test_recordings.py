@@ -147,6 +147,7 @@ def test_a_loop_has_its_level_in_the_long_run(tick_hz, tmp_path):
     assert to_db(bands.sum(axis=1).mean()) == pytest.approx(0, abs=0.3)
 
 
+@pytest.mark.filterwarnings("ignore:.*(cut off|damaged)")
 def test_other_peoples_files_play_or_are_refused_with_the_cause(data):
     refusals = []
     for path in [*data.glob("wav/*/*.[wW][aA][vV]"), *data.glob("frogs/*/*-1.*")]:

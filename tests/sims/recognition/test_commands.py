@@ -5,6 +5,8 @@ import pytest
 import soundfile
 
 from tungara.audio.annotations import read_marks
+from tungara.audio.recordings import resample
+from tungara.core.tables import read_rows
 from tungara.sims import run
 from tungara.sims.cli import main
 
@@ -61,3 +63,19 @@ def test_a_fitted_voice_runs_as_a_species_and_is_not_overwritten(
     assert result.metrics["males.calls"] == pytest.approx(10, abs=1)
     code, _, err = tungara("voice", 'my "frog".wav', "--out", "frog.toml")
     assert (code, "frog.toml already exists" in err) == (2, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a name must be Unicode")
+@pytest.mark.parametrize("name", ["Łódź", "caf\udce9", "é" * 125])
+def test_any_file_name_works_and_detections_fit_the_file(tungara, survey, brain, tmp_path, name):
+    y, sr = soundfile.read(survey / "spring-peeper-3.wav")
+    soundfile.write("a.wav", resample(y, sr, 6400), 6400)
+    (tmp_path / "a.wav").rename(f"{name}.wav")
+    code, out, _ = tungara("classify", brain, f"{name}.wav", "--detections", "calls")
+    written = name.encode(errors="backslashreplace").decode()
+    assert (code, f"{written}.wav,spring-peeper" in out) == (0, True)
+    (table,) = (tmp_path / "calls").glob("*.txt")
+    rows = read_rows(table, ["High Freq (Hz)", "Begin Path"])
+    assert {(row.number("High Freq (Hz)"), row.text("Begin Path")) for row in rows} == {
+        (3200, str(tmp_path / f"{written}.wav"))
+    }

@@ -26,6 +26,7 @@ def test_new_recordings_are_named(survey, trained, brain):
     assert [(each.label, each.score > 0.7) for each in found] == [(n, True) for n in SPECIES]
 
 
+@pytest.mark.filterwarnings("ignore:passed over")
 def test_threads_change_neither_results_nor_their_order(survey, brain):
     one, three = (classify(brain, survey, detections=True, threads=count) for count in (1, 3))
     assert (len(one), one) == (12, three)
@@ -152,6 +153,7 @@ def test_a_faulty_table_is_refused_with_the_cause(write, text, message):
         train(write(text, "labels.csv"))
 
 
+@pytest.mark.filterwarnings("ignore:.*(cut off|too low)")
 def test_every_sample_wav_is_classified_or_refused_with_the_cause(data, brain):
     causes = "too short", "no samples", "can't be read as sound"
     found = classify(brain, data / "wav")
