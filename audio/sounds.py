@@ -91,6 +91,11 @@ class Recording(Sound):
     def duration_s(self) -> float:
         return len(self._y) / self._sr
 
+    @property
+    def sr(self) -> int:
+        """The file's own sample rate."""
+        return self._sr
+
     def waveform(self, sr: int, tempo: float = 1.0) -> np.ndarray:
         return resample(self._y if tempo == 1 else self._stretched(tempo), self._sr, sr)
 

@@ -1,12 +1,18 @@
 """What microphones in world 0 pick up."""
 
+import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from ..audio.frames import MICROPHONE
+from ..agents.body.voice import HIGHEST_TONE_HZ
+from ..audio.frames import MICROPHONE, TONE
 from ..audio.mixer import Mixer
+from ..audio.sample_rates import LOST_SHARE, rate_for, top_hz
+from ..audio.sounds import Sound
+from ..core.errors import InputError
 from ..envs.build.parameters import medium_of
 from ..envs.build.sound_bank import noise_of
 from ..envs.config.scenario import Scenario
@@ -26,10 +32,46 @@ def microphones(scenario: Scenario) -> np.ndarray:
     return rows
 
 
-def mixer_of(world: World, channels: int, sr: int) -> Mixer:
+def highest_hz(world: World) -> dict[str, float]:
+    """How high each group or speaker that has a voice can call."""
+    highest = {}
+    for cohort, own in zip(world.cohorts.values(), world.state.groups["repertoire"], strict=False):
+        if own["first_sound"] >= 0:  # the last has the highest pitch and the most notes
+            last = own["first_sound"] + own["steps"] * own["variants"] - 1
+            highest[cohort.name] = top_hz(world.sounds[last])
+        elif own["first_sound"] == TONE and cohort.count:
+            tone_hz = max(cohort.extremes(end).max() for end in ("low_hz", "high_hz"))
+            sizes, exponents = cohort.extremes("size"), cohort.extremes("size_exponent")
+            pitch = cohort.extremes("pitch").max() * np.max(sizes[..., None] ** exponents[:, None])
+            highest[cohort.name] = min(tone_hz * pitch, HIGHEST_TONE_HZ)
+    return highest
+
+
+def sample_rate(world: World) -> int:
+    """That of audio.wav. A stated one that would lose a species' call or a playback is refused."""
+    highest, stated = highest_hz(world), world.scenario.record.audio_hz
+    enough = rate_for(max(highest.values(), default=0))
+    for name, hz in highest.items():
+        if stated and hz > LOST_SHARE * stated and enough > stated:
+            cohort = world.cohorts[name]
+            fault = (
+                f"record.audio_hz: {stated:,} Hz holds sound up to {LOST_SHARE * stated:,.0f} Hz, "
+                f"and {cohort.key} can call at {hz:,.0f} Hz, which audio.wav would lack; raise it, "
+                f"or leave it unset for {enough:,}"
+            )
+            # A free voice may never go so high, and a run that has begun must be able to go on.
+            if hz > stated / 2 and not (world.tick or "call" in cohort.outputs):
+                raise InputError(fault)
+            warnings.warn(fault, stacklevel=2)
+    return stated or enough
+
+
+def mixer_of(
+    world: World, channels: int, sr: int, first_tick: int = 0, sounds: Sequence[Sound] | None = None
+) -> Mixer:
     settings = world.scenario.world
     return Mixer(
-        world.sounds,
+        world.sounds if sounds is None else sounds,
         medium_of(settings),
         tick_hz=settings.tick_hz,
         sr=sr,
@@ -38,7 +80,7 @@ def mixer_of(world: World, channels: int, sr: int) -> Mixer:
         reach_m=settings.diagonal_m,
         noise=noise_of(settings),
         noise_db=settings.noise_db,
-        noise_start=int(world.state.worlds["loop_ticks"][0]) + world.tick,
+        noise_start=int(world.state.worlds["loop_ticks"][0]) + first_tick,
         seed=world.seed,
     )
 
@@ -48,9 +90,7 @@ class Soundtrack:
 
     def __init__(self, world: World) -> None:
         self._microphones, self._seconds = microphones(world.scenario), world.scenario.run.seconds
-        self._mixer = mixer_of(
-            world, len(self._microphones), world.scenario.record.audio_hz or 44_100
-        )
+        self._mixer = mixer_of(world, len(self._microphones), sample_rate(world))
 
     def open(self, path: Path) -> Self:
         import soundfile

@@ -19,7 +19,7 @@ from ...envs.build.parameters import medium_of
 from ...envs.build.sound_bank import ear_of, repertoires
 from ...envs.config.notes import scenario_notes
 from ...envs.config.schema import Speaker
-from .stimuli import cut_calls, peak_power, write_loop
+from .stimuli import cut_calls, peak_power, write_calls
 
 SPEAKERS = ("a", "b")
 USUAL_PERIOD_S = 2.0
@@ -88,9 +88,10 @@ def stage(
         raise InputError("animals.females.positions_m: a trial has one female; give one [[x, y]]")
     ear, listener = ear_of(draft.world), draft.animals["females"].chooser
     cuts = {
-        name: cut_calls(file, ear, listener)
+        name: cut_calls(recording, ear, listener)
         for name in SPEAKERS
-        if (file := draft.speakers[name].file) and not playbacks[name].whole
+        if (recording := draft.speakers[name].file)
+        and not (playbacks[name].whole or draft.speakers[name].calls_s)
     }
     longest_s = {
         name: max(map(len, cuts[name])) / ear.sr if name in cuts else _longest_s(draft, name)
@@ -101,15 +102,18 @@ def stage(
         calls = cuts.get(name, [])
         if calls:
             source = Path(draft.speakers[name].file or "")
-            changes[f"speakers.{name}.file"] = loop = scratch / f"{name}-{source.stem[:100]}.wav"
-            write_loop(loop, calls, ear.sr, period_s)
+            changes[f"speakers.{name}.file"] = file = scratch / f"{name}-{source.stem[:100]}.wav"
+            changes[f"speakers.{name}.calls_s"] = write_calls(file, calls, ear.sr)
             if len(calls) > 1:
                 warnings.warn(
-                    f"{source.name}: playing {len(calls)} of its calls in turn, one every "
+                    f"{source.name}: playing its {len(calls)} calls at random, one every "
                     f"{period_s:g} s; {name}.whole=true plays it as it is",
                     stacklevel=2,
                 )
-        changes[f"speakers.{name}.period_s"] = period_s * max(len(calls), 1)
+        changes[f"speakers.{name}.period_s"] = period_s
+    # Both come in part-way or neither does, so that they keep their lag.
+    part_way = any(playback.whole for playback in playbacks.values())
+    changes = {f"speakers.{name}.random_start": part_way for name in SPEAKERS} | changes
     timed = load_scenario("arena", changes)
     for name in SPEAKERS:
         changes[f"speakers.{name}.level_db"] = playbacks[name].level_db - _arriving_db(timed, name)
@@ -117,7 +121,8 @@ def stage(
     lag_s = period_s / 2 if protocol.lag_s is None else protocol.lag_s
     changes |= {"speakers.a.start_s": max(-lag_s, 0), "speakers.b.start_s": max(lag_s, 0)}
     # Letting go at any point of the cycle favours neither speaker for having called last.
-    hold = {"low": HOLD_S + abs(lag_s), "high": HOLD_S + abs(lag_s) + max(periods_s.values())}
+    cycle_s = USUAL_PERIOD_S if part_way else max(periods_s.values())
+    hold = {"low": HOLD_S + abs(lag_s), "high": HOLD_S + abs(lag_s) + cycle_s}
     if draft.animals["females"].behaviour == "chooser":
         changes = {_WAIT: hold} | changes
     limit_s = protocol.limit_s or min(max(USUAL_LIMIT_S, FEWEST_PERIODS * period_s), _LONGEST_S)

@@ -6,12 +6,9 @@ import numpy as np
 
 from ...agents.behaviours.chooser import ChooserSettings
 from ...audio import Ear, Recording, to_power
-from ...audio.levels import REFERENCE_PA
 from ...audio.synthesis import ramp
 from ...core.errors import InputError
 from ...envs.build.parameters import share_within
-
-MAX_CALLS = 30  # of one recording, which are played in turn
 
 _WINDOW_S = 0.02  # over which a level is read
 _CARRIER_SHARE = 0.1  # of a sound's energy; with less, it is taken to have no carrier
@@ -51,7 +48,7 @@ def cut_calls(path: str | Path, ear: Ear, listener: ChooserSettings) -> list[np.
             "set world.low_hz and world.high_hz to its range"
         )
     calls = []
-    for first, stop in _spans(power, ear.tick_hz)[:MAX_CALLS]:
+    for first, stop in _spans(power, ear.tick_hz):
         start_s, end_s = first / ear.tick_hz - _MARGIN_S, stop / ear.tick_hz + _MARGIN_S
         samples = np.arange(round(start_s * ear.sr), round(end_s * ear.sr))
         call = np.where((samples >= 0) & (samples < len(y)), y.take(samples, mode="clip"), 0)
@@ -60,15 +57,13 @@ def cut_calls(path: str | Path, ear: Ear, listener: ChooserSettings) -> list[np.
     return calls
 
 
-def write_loop(path: Path, calls: list[np.ndarray], sr: int, period_s: float) -> None:
-    """A sound file with one call at the start of each period."""
+def write_calls(path: Path, calls: list[np.ndarray], sr: int) -> list[list[float]]:
+    """A sound file with one call after another. Returns the start and end of each."""
     import soundfile
 
-    starts = [round(number * period_s * sr) for number in range(len(calls))]
-    y = np.zeros(starts[-1] + len(calls[-1]), np.float32)
-    for start, call in zip(starts, calls, strict=True):
-        y[start : start + len(call)] = call / REFERENCE_PA
+    y, edges_s = np.concatenate(calls), np.cumsum([0, *map(len, calls)]) / sr
     soundfile.write(path, 0.9 * y / abs(y).max(), sr, "PCM_24")
+    return np.c_[edges_s[:-1], edges_s[1:]].round(7).tolist()
 
 
 def _smoothed(power: np.ndarray, ear: Ear) -> np.ndarray:

@@ -12,7 +12,6 @@ from .staging import SPEAKERS, Stage
 
 A, B, NEITHER = range(3)
 _LOOK_S = 4.0  # how often to see whether everyone has chosen
-_NOISE_SPREAD_S = 20.0  # trials start this far apart in a looped noise
 
 
 class Trials(NamedTuple):
@@ -55,9 +54,8 @@ def run_trials(
     starts_s = np.array([speaker["traits"]["start_s"] for speaker in speakers])
     if stage.alternates:
         starts_s = np.where(number // 2 % 2, starts_s[::-1], starts_s)
-    # Otherwise every female would meet the calls at one phase of her own clock, and of the noise.
-    spread_s = _NOISE_SPREAD_S if scenario.world.noise_file else 1.0
-    late_s = np.random.default_rng(seed).uniform(0, spread_s, trials)
+    # Otherwise every female would meet the calls at one phase of her own clock.
+    late_s = np.random.default_rng(seed).uniform(0, 1, trials)
     for speaker, start_s in zip(speakers, starts_s, strict=True):
         speaker["traits"]["start_s"] = start_s + late_s
     female["traits"]["wait_s"] += late_s

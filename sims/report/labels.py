@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...audio.sample_rates import LOST_SHARE
 from ...core.files import replacing
 from ...envs.build.parameters import medium_of
 from ...envs.config.schema import Group
@@ -23,13 +24,13 @@ _MARGIN = 1.1
 
 def write_labels(folder: Path, world: World) -> None:
     """Each call is timed as it reaches its nearest microphone, whose channel Raven is given."""
+    import soundfile
+
     scenario, seconds = world.scenario, world.tick / world.ear.tick_hz
     pitches = _pitches(folder)
     points = microphones(scenario)[["x_m", "y_m"]].tolist()
-    speed, top_hz = (
-        medium_of(scenario.world).speed_m_per_s,
-        (scenario.record.audio_hz or 44_100) / 2,
-    )
+    speed = medium_of(scenario.world).speed_m_per_s
+    top_hz = soundfile.info(folder / "audio.wav").samplerate / 2
     bands = {name: _band_hz(group) for name, group in scenario.animals.items()}
     with (
         (folder / "calls.csv").open(newline="", encoding="utf-8") as calls,
@@ -44,18 +45,18 @@ def write_labels(folder: Path, world: World) -> None:
             place = float(call["x_m"]), float(call["y_m"])
             distance_m, channel = min((math.dist(place, p), n) for n, p in enumerate(points, 1))
             start_s, end_s = (float(call[key]) + distance_m / speed for key in ("start_s", "end_s"))
-            if start_s > seconds - 0.0001:
+            pitch = pitches.get(int(call["animal"]), 1.0)
+            low_hz, high_hz = (hz * pitch for hz in bands[call["group"]])
+            if call["pitch_hz"]:
+                low_hz = high_hz = float(call["pitch_hz"])
+            if start_s > seconds - 0.0001 or low_hz > 2 * LOST_SHARE * top_hz:
                 continue
             selection += 1
             times, label = (
                 f"{start_s:.4f}\t{min(end_s, seconds):.4f}",
                 f"{call['group']} {call['animal']}",
             )
-            pitch = pitches.get(int(call["animal"]), 1.0)
-            low_hz, high_hz = (hz * pitch for hz in bands[call["group"]])
-            if call["pitch_hz"]:
-                low_hz = high_hz = float(call["pitch_hz"])
-            box = f"{min(low_hz, top_hz) / _MARGIN:.1f}\t{min(high_hz * _MARGIN, top_hz):.1f}"
+            box = f"{low_hz / _MARGIN:.1f}\t{min(high_hz * _MARGIN, top_hz):.1f}"
             raven.write(f"{selection}\tSpectrogram 1\t{channel}\t{times}\t{box}\t{label}\n")
             audacity.write(f"{times}\t{label}\n")
 

@@ -1,12 +1,18 @@
 """A world's sound in stereo at a comfortable level, from the microphones or an animal's ears."""
 
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from ...audio.frames import FRAME, MICROPHONE, SILENT
 from ...audio.levels import REFERENCE_PA, to_power
 from ...audio.propagation import NEAREST_M, REFERENCE_M
+from ...audio.sample_rates import AUDIBLE_HZ, Lowered, octaves_too_high, top_hz
+from ...audio.sounds import Sound
 from ...envs import World
-from ..soundtrack import microphones, mixer_of
+from ..soundtrack import highest_hz, microphones, mixer_of
 
 SR = 44_100
 _USUAL_RMS, _CEILING = 0.15, 0.7  # of full scale
@@ -15,9 +21,38 @@ _OVER_NOISE_DB = 10.0
 _ATTACK_S, _RELEASE_DB_PER_S = 0.004, 10.0
 
 
+class _Audible(Sequence[Sound]):
+    """A world's sounds, with those that are too high for people lowered. The list may grow."""
+
+    def __init__(self, sounds: list[Sound], octaves: int) -> None:
+        self._sounds, self._octaves = sounds, octaves
+        self._played: dict[int, Sound] = {}
+
+    def __len__(self) -> int:
+        return len(self._sounds)
+
+    def __getitem__(self, index: Any) -> Any:
+        if index not in self._played:
+            sound = self._sounds[index]
+            too_high = self._octaves and top_hz(sound) > AUDIBLE_HZ
+            self._played[index] = Lowered(sound, self._octaves) if too_high else sound
+        return self._played[index]
+
+
 class Listener:
     def __init__(self, world: World) -> None:
-        self._world, self._mixer = world, mixer_of(world, 2, SR)
+        too_high = {name: hz for name, hz in highest_hz(world).items() if hz > AUDIBLE_HZ}
+        octaves = octaves_too_high(max(too_high.values(), default=0))
+        self._tone_scale = np.ones(world.sources.shape[1], np.float32)
+        for name, hz in too_high.items():
+            self._tone_scale[world.cohorts[name].numbers] = 0.5**octaves
+            warnings.warn(
+                f"{world.cohorts[name].key} can call at {hz:,.0f} Hz, too high for people, so you "
+                f"hear that at 1/{2**octaves} of its pitch; audio.wav has it as it is",
+                stacklevel=2,
+            )
+        sounds = _Audible(world.sounds, octaves)
+        self._world, self._mixer = world, mixer_of(world, 2, SR, world.tick, sounds)
         self.microphones = np.resize(microphones(world.scenario), 2)
         self._gain = self._most_gain = self._comfortable_gain()
         self._number: int | None = None
@@ -28,6 +63,8 @@ class Listener:
 
     def hear(self, frames: np.ndarray, number: int | None) -> np.ndarray:
         """(samples, 2) from -1 to 1, at animal `number`'s ears, or else at the microphones."""
+        frames = frames.copy()
+        frames["pitch_hz"] *= self._tone_scale
         if self._number is None:
             y, deaf = self._mixer.mix(frames, self.microphones), False
         else:
@@ -48,7 +85,6 @@ class Listener:
         ears["x_m"], ears["y_m"] = own["x_m"], own["y_m"]
         ears["facing"] = np.nan_to_num(own["heading"]) + np.array([np.pi, -np.pi]) / 2
         ears["directionality"] = animal["ear"]["directionality"]
-        frames = frames.copy()
         own_gain = to_power(animal["traits"]["self_db"])
         frames["power"][:, number] *= own_gain * (NEAREST_M / REFERENCE_M) ** 2
         return frames, ears

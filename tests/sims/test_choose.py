@@ -164,7 +164,7 @@ def test_every_call_of_a_recording_is_found_and_other_animals_are_not(tmp_path_f
 
 def test_a_long_recording_takes_turns_at_the_others_rate(tmp_path, wav, share):
     long = wav("long.wav", np.tile(np.pad(call(1), (0, 30_000)), 3))
-    with pytest.warns(UserWarning, match="3 of its calls in turn"):
+    with pytest.warns(UserWarning, match="its 3 calls at random"):
         assert share(chucks(1, 1) | {"a.file": long}) == pytest.approx(0.5, abs=0.07)
     played = stage((long, MALE), {"a.whole": True}, tmp_path).scenario.speakers["a"]
     assert (played.file, played.period_s) == (str(long), soundfile.info(long).duration)
@@ -272,3 +272,13 @@ def test_a_real_whine_beats_its_reverse_and_a_real_chuck(data, share, wav):
     chuck = wav("chuck.wav", y[round(0.37 * sr) :], sr)
     assert share({"b.reverse": True}, whine, whine, 40) > 0.9
     assert share({}, whine, chuck, 40) > 0.9
+
+
+@pytest.mark.filterwarnings("ignore:.*calls at random")
+def test_the_order_of_a_recordings_calls_makes_no_difference(wav, share):
+    plain, adorned = (np.pad(call(n), (0, 15_000)) for n in (0, 3))
+    orders = [plain] * 32 + [adorned] * 16, [adorned] * 16 + [plain] * 32
+    files = [wav(f"{k}.wav", np.concatenate(calls)) for k, calls in enumerate(orders)]
+    first, second = (share(chucks(0, 0) | {"a.file": file}) for file in files)
+    assert first == pytest.approx(second, abs=0.07)
+    assert first > 0.57

@@ -188,7 +188,7 @@ def test_memory_stays_flat_in_a_long_run(monkeypatch):
 
     def peak(seconds):
         tracemalloc.start()
-        run("treefrogs", seconds=seconds, audio=True, settings={"record.audio_hz": 8000})
+        run("treefrogs", seconds=seconds, audio=True, settings={"record.audio_hz": 10_000})
         return (tracemalloc.get_traced_memory()[1], tracemalloc.stop())[0]
 
     peak(1)
