@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#666666"
 PANEL_INCHES = (4.6, 3.6)
-_STYLE: Any = {
+STYLE: Any = {
     "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -30,6 +30,7 @@ _STYLE: Any = {
     "font.size": 9,
     "legend.frameon": False,
     "text.parse_math": False,  # users' names stay text
+    "text.usetex": False,
     "axes.formatter.use_mathtext": False,
 }
 
@@ -40,7 +41,7 @@ def figure_file(path: str | Path) -> Iterator["Figure"]:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    with rc_context(_STYLE):
+    with rc_context(STYLE):
         figure = Figure(figsize=PANEL_INCHES, dpi=130, layout="constrained")
         yield figure
         with replacing(path) as draft:

@@ -1,103 +1,87 @@
-"""Small charts as inline SVG. Importing matplotlib would take longer than a short run."""
+"""Matplotlib's axes as parts of the page: inline SVG, whose text the browser sets."""
 
+import contextlib
+import io
 import itertools
-import math
-from collections.abc import Iterable, Mapping
-from typing import Any
-from xml.etree.ElementTree import Element
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+from xml.etree.ElementTree import Element, fromstring
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..figures import COLOURS, GREY
+from ..figures import COLOURS, STYLE
 from .markup import element, figure
 
-HALF, WIDE = 480, 1000  # widths at which text has its nominal size
-WIDE_LEFT = 96  # room for names, and the same in all wide charts so that their axes line up
-_RIGHT, _TOP, _BOTTOM = 16, 10, 42
-Range = tuple[float, float]
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_ON_THE_PAGE: Any = {
+    "axes.formatter.limits": (-9, 12),
+    "axes.formatter.useoffset": False,
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "axes.axisbelow": True,
+    "axes.edgecolor": "#9aa4a5",
+    "axes.spines.left": False,
+    "axes.titley": 1,  # placing even an empty title measures every label
+    "axes.xmargin": 0,
+    "font.size": 12,
+    "grid.color": "#eceeea",
+    "svg.fonttype": "none",
+    "svg.hashsalt": "",  # so that the same folder gives the same page
+    "svg.image_inline": True,
+    "xtick.color": "#9aa4a5",
+    "xtick.labelcolor": "#586468",
+    "ytick.left": False,
+}
 
 
-class Chart:
-    """Axes to draw on, in the data's units. `svg` is the result.
+@contextlib.contextmanager
+def chart(
+    labels: tuple[str, str], *, wide: bool = False, height: float = 240
+) -> Iterator[tuple["Axes", Element]]:
+    """Axes to draw on, `height` pixels tall, and the SVG that is filled from them on leaving.
 
-    Ticks are round numbers, unless given as a label for each place. Points with a NaN are left out.
+    The margins are fixed, so that wide charts line up; a layout engine would also draw twice.
     """
+    from matplotlib import rc_context
+    from matplotlib.backends.backend_svg import FigureCanvasSVG
+    from matplotlib.figure import Figure
 
-    def __init__(
-        self,
-        x: Range,
-        y: Range,
-        labels: tuple[str, str],
-        *,
-        size: tuple[float, float] = (HALF, 290),
-        left: float = 62,
-        x_ticks: Mapping[Any, str] | None = None,
-        y_ticks: Mapping[Any, str] | None = None,
-        grid: bool = True,
-    ) -> None:
-        self._x, self._y, (width, height) = x, y, size
-        self._box = left, right, top, bottom = left, width - _RIGHT, _TOP, height - _BOTTOM
-        self.svg = element(
-            "svg", viewBox=f"0 0 {width:g} {height:g}", role="img", aria_label=" and ".join(labels)
-        )
-        for place, text in (_round_ticks(y, height / 55) if y_ticks is None else y_ticks).items():
-            level = self._ys(place)
-            self._add("text", text, x=left - 7, y=f"{level + 4:.1f}", text_anchor="end")
-            if grid:
-                self._add("path", d=f"M{left} {level:.1f}H{right}", class_="grid")
-        for place, text in (_round_ticks(x, width / 85) if x_ticks is None else x_ticks).items():
-            across = f"{self._xs(place):.1f}"
-            self._add("text", text, x=across, y=bottom + 18, text_anchor="middle")
-            self._add("path", d=f"M{across} {bottom}v4", class_="axis")
-        self._add("path", d=f"M{left} {bottom}H{right}", class_="axis")
-        self._add("text", labels[0], x=(left + right) / 2, y=height - 5, text_anchor="middle")
-        turned = f"translate(11 {(top + bottom) / 2}) rotate(-90)"
-        self._add("text", labels[1], transform=turned, text_anchor="middle")
+    (width, left), tall = (1000, 96) if wide else (480, 62), height + 52
+    svg = element("svg", viewBox=f"0 0 {width} {tall:g}", role="img", aria_label=", ".join(labels))
+    with rc_context(STYLE | _ON_THE_PAGE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # the browser has the fonts
+        sheet = Figure((width / 72, tall / 72), dpi=144, frameon=False, layout="none")
+        axes = sheet.add_axes((left / width, 42 / tall, 1 - (left + 16) / width, height / tall))
+        axes.set(xlabel=labels[0], ylabel=labels[1], facecolor="none")
+        axes.xaxis.set_label_coords((left + width - 16) / 2 / width, 16 / tall, sheet.transFigure)
+        axes.yaxis.set_label_coords(14 / width, (42 + height / 2) / tall, sheet.transFigure)
+        yield axes, svg
+        FigureCanvasSVG(sheet).print_svg(drawn := io.StringIO())
+    svg.extend(_for_html(drawn.getvalue()))
 
-    def line(self, x: ArrayLike, y: ArrayLike, colour: str, width: float = 1.8) -> None:
-        points = [point for point, _ in itertools.groupby(self._points(x, y))]
-        if len(points) > 1:
-            self._stroke("M" + " ".join(points), colour, width)
 
-    def dots(self, x: ArrayLike, y: ArrayLike, colour: str, size: float, alpha: float = 1) -> None:
-        self._stroke("".join(f"M{p}h0" for p in self._points(x, y)), colour, size, opacity=alpha)
+def _for_html(svg: str) -> list[Element]:
+    """Its parts, without XML's namespaces, repeated ids, or digits too fine to see."""
+    root = fromstring(re.sub("[\0-\b\v-\x1f\ufffe\uffff]", "\ufffd", svg))
+    for node in root.iter():
+        node.tag, node.tail = node.tag.rpartition("}")[2], None
+        node.attrib = {key.rpartition("}")[2]: value for key, value in node.attrib.items()}
+        if node.tag == "g":
+            node.attrib.pop("id", None)
+        if path := node.get("d"):
+            node.set("d", re.sub(r"(?<=\.\d\d)\d+| ?\n|  ", "", path))
+    return [node for node in root if node.tag != "metadata"]
 
-    def boxes(self, x: tuple[Any, Any], y: tuple[Any, Any], colour: str) -> None:
-        """Rectangles from x[0] to x[1] and y[0] to y[1], cut to the axes but never to nothing."""
-        left, right = (self._xs(np.clip(edge, *self._x)) for edge in x)
-        edges = np.broadcast(left, np.maximum(right, left + 0.8), *map(self._ys, y))
-        path = "".join(f"M{a:.1f} {c:.1f}H{b:.1f}V{d:.1f}H{a:.1f}z" for a, b, c, d in edges)
-        self._add("path", d=path, fill=colour)
 
-    def image(self, address: str) -> None:
-        """A picture that fills the axes."""
-        left, right, top, bottom = self._box
-        shape = {"width": right - left, "height": bottom - top, "preserveAspectRatio": "none"}
-        self._add("image", href=address, x=left, y=top, **shape)
-
-    def level(self, y: float, label: str) -> None:
-        """A dashed, named level, such as chance."""
-        left, right, at = *self._box[:2], self._ys(y)
-        self._stroke(f"M{left} {at:.1f}H{right}", GREY, 1, stroke_dasharray="5 4")
-        self._add("text", label, x=right, y=f"{at - 5:.1f}", text_anchor="end", class_="halo")
-
-    def _xs(self, x: Any) -> Any:
-        return self._box[0] + (self._box[1] - self._box[0]) * _share(x, self._x)
-
-    def _ys(self, y: Any) -> Any:
-        return self._box[3] - (self._box[3] - self._box[2]) * _share(y, self._y)
-
-    def _points(self, x: ArrayLike, y: ArrayLike) -> list[str]:
-        pairs = np.broadcast(self._xs(x), self._ys(y))
-        return [f"{a:.1f} {b:.1f}" for a, b in pairs if math.isfinite(a + b)]
-
-    def _stroke(self, path: str, colour: str, width: float, **more: Any) -> None:
-        if path:
-            self._add("path", d=path, stroke=colour, stroke_width=width, class_="ink", **more)
-
-    def _add(self, tag: str, *text: str, **attributes: Any) -> None:
-        self.svg.append(element(tag, *text, **attributes))
+def strokes(axes: "Axes", lines: Iterable[tuple[ArrayLike, ArrayLike]], **style: Any) -> None:
+    """Many (x, y) lines of one style as a single path, which is far quicker and smaller."""
+    if parts := [np.c_[np.array(line, float), [np.nan, np.nan]] for line in lines]:
+        axes.plot(*np.hstack(parts), **style)
 
 
 def line_figure(
@@ -111,41 +95,15 @@ def line_figure(
     wide: bool = False,
 ) -> Element:
     """A whole panel of named (x, y) curves."""
-    xs, ys = zip(*lines.values(), strict=True)
-    y_range = extent([*ys, 0] if from_zero else ys, from_zero=from_zero)
-    size, left = ((WIDE, 190), WIDE_LEFT) if wide else ((HALF, 290), 62)
-    chart = Chart(extent(xs, margin=0), y_range, labels, size=size, left=left)
     colours = {name: (colours or coloured(lines))[name] for name in lines}
-    for name, (x, y) in lines.items():
-        chart.line(x, y, colours[name])
-        if np.size(x) <= 20:
-            chart.dots(x, y, colours[name], 5)
-    return figure(
-        title, chart.svg, caption=caption, legend=colours if any(lines) else None, wide=wide
-    )
+    with chart(labels, wide=wide, height=140 if wide else 240) as (axes, svg):
+        for name, (x, y) in lines.items():
+            axes.plot(x, y, "o-" if np.size(x) <= 20 else "-", c=colours[name], ms=4, clip_on=False)
+        if from_zero:
+            axes.update_datalim([(0, 0)], updatex=False)
+            axes.set_ylim(bottom=0)
+    return figure(title, svg, caption=caption, legend=colours if any(lines) else None, wide=wide)
 
 
 def coloured(names: Iterable[str]) -> dict[str, str]:
     return dict(zip(names, itertools.cycle(COLOURS)))
-
-
-def extent(arrays: Iterable[ArrayLike], margin: float = 0.06, from_zero: bool = False) -> Range:
-    """A range that holds every finite value, and is never empty."""
-    values = np.concatenate([np.ravel(each) for each in arrays], dtype=float)
-    values = values[np.isfinite(values)]
-    low, high = (values.min(), values.max()) if len(values) else (0, 0)
-    room = margin * (high - low) if high - low > 1e-9 * abs(high) else abs(high) / 10 or 1
-    return (low if from_zero else low - room), high + room
-
-
-def _share(values: Any, limits: Range) -> Any:
-    return (np.asarray(values, float) - limits[0]) / (limits[1] - limits[0])
-
-
-def _round_ticks(limits: Range, most: float) -> dict[float, str]:
-    low, high = limits
-    rough = (high - low) / max(most, 2)
-    power = 10.0 ** math.floor(math.log10(rough))
-    step = next(power * factor for factor in (1, 2, 5, 10) if 1.3 * power * factor >= rough)
-    counts = range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
-    return {count * step: f"{count * step:,.10g}" for count in counts}

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from ..figures import COLOURS, GREY
 from ..statistics import Table, where
-from .charts import WIDE, WIDE_LEFT, Chart, extent, line_figure
+from .charts import chart, line_figure, strokes
 from .folder import Folder, thinned
 from .markup import counted, figure
 
@@ -70,15 +71,7 @@ def _family_tree(name: str, lives: Table, trait: str) -> Element:
     birth_s, values = lives["birth_s"], lives[trait]
     rows = {animal: row for row, animal in enumerate(lives["animal"].tolist())}
     survivors = np.flatnonzero(np.isnan(lives["death_s"]))
-    chart = Chart(
-        extent([birth_s], margin=0.005),
-        extent([values]),
-        ("time of birth (s)", trait),
-        size=(WIDE, 280),
-        left=WIDE_LEFT,
-    )
-    every = -(-len(values) // _MOST_DOTS)
-    chart.dots(birth_s[::every], values[::every], GREY, 3, 0.25)
+    every, lines = -(-len(values) // _MOST_DOTS), []
     drawn: set[int] = set()
     for survivor in survivors.tolist():
         line = [survivor]
@@ -86,10 +79,15 @@ def _family_tree(name: str, lives: Table, trait: str) -> Element:
             drawn.add(line[-1])
             if (mother := rows.get(lives["mother"][line[-1]])) is not None:
                 line.append(mother)
-        chart.line(birth_s[line], values[line], COLOURS[0], 1.1)
-    chart.dots(birth_s[survivors][:_MOST_DOTS], values[survivors][:_MOST_DOTS], COLOURS[1], 4)
+        lines.append((birth_s[line], values[line]))
+    with chart(("time of birth (s)", trait), wide=True) as (axes, svg):
+        dot: Any = {"marker": "o", "ls": "", "mew": 0, "rasterized": True}
+        axes.plot(birth_s[::every], values[::every], c=GREY, ms=3, alpha=0.25, **dot)
+        strokes(axes, lines, c=COLOURS[0], lw=1.1)
+        axes.plot(birth_s[survivors], values[survivors], c=COLOURS[1], ms=4, **dot)
+        axes.set_xmargin(0.005)
     caption = f"The last {counted(len(values), 'individual')} of world 0"
     caption += f"; one in {every} of the dead is drawn." if every > 1 else "."
     legend = {"alive at the end": COLOURS[1], "their lines of mothers": COLOURS[0], "others": GREY}
     title = f"Lineages and {trait}: {name}"
-    return figure(title, chart.svg, caption=caption, legend=legend, wide=True)
+    return figure(title, svg, caption=caption, legend=legend, wide=True)

@@ -57,10 +57,6 @@ figcaption{margin-top:8px}
 svg,audio{display:block;width:100%;margin-top:6px}
 img{display:block;max-width:100%;margin:auto}
 svg text{font-size:12px;fill:#586468}
-.halo{paint-order:stroke;stroke:#fff;stroke-width:3}
-.grid{stroke:#eceeea}
-.axis{stroke:#9aa4a5}
-.ink{fill:none;stroke-linecap:round;stroke-linejoin:round}
 .scroll,pre{overflow:auto;max-height:640px;font-size:13px;overflow-wrap:normal}
 table{border-collapse:collapse;width:100%;font-variant-numeric:tabular-nums;margin-top:6px}
 td{white-space:nowrap}

@@ -1,15 +1,19 @@
 """The figures of a run. All but the phases are of world 0."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from ..figures import GREY
-from .charts import HALF, WIDE, WIDE_LEFT, Chart, Range, coloured, extent, line_figure
+from .charts import chart, coloured, line_figure, strokes
 from .folder import Folder
 from .markup import clipped, counted, figure
-from .sound import sound_figure
+from .sound import Range, sound_figure
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 EXCERPT_S = 15.0
 _MOST_ROWS, _MOST_BARS, _MOST_GROUPS = 40, 4000, 4
@@ -40,20 +44,15 @@ def raster(folder: Folder) -> Iterator[Element]:
     if not rows or span_s[1] <= span_s[0]:
         return
     callers, rows = len(rows), rows[:_MOST_ROWS]
-    names = {place: clipped(str(row[0]), 11) for place, row in enumerate(rows)}
-    size = WIDE, 52 + len(rows) * np.clip(280 // len(rows), 13, 34)
-    chart = Chart(
-        span_s,
-        (len(rows) - 0.4, -0.6),
-        ("time (s)", "caller"),
-        size=size,
-        left=WIDE_LEFT,
-        y_ticks=names,
-    )
     colours, most = _colours(folder), _MOST_BARS // len(rows)
-    for place, (_, groups, start_s, end_s) in enumerate(rows):
-        colour = colours.get(str(groups[0]), GREY)
-        chart.boxes((start_s[:most], end_s[:most]), (place - 0.36, place + 0.36), colour)
+    pitch, least_s = np.clip(280 // len(rows), 13, 34), (span_s[1] - span_s[0]) / 1000
+    with chart(("time (s)", "caller"), wide=True, height=len(rows) * pitch) as (axes, svg):
+        for place, (_, groups, start_s, end_s) in enumerate(rows):
+            bars = np.c_[start_s, np.maximum(end_s, start_s + least_s)][:most]
+            style = {"c": colours.get(str(groups[0]), GREY), "solid_capstyle": "butt"}
+            strokes(axes, [(bar, (place, place)) for bar in bars], lw=0.7 * pitch, **style)
+        axes.set_yticks(range(len(rows)), [clipped(str(row[0]), 11) for row in rows])
+        axes.set(xlim=span_s, ylim=(len(rows) - 0.4, -0.6))
     caption = f"{_of(folder, span_s)}, as timed at each caller."
     if callers > len(rows):
         caption += f" These are the first {len(rows)} of {callers:,} callers."
@@ -62,25 +61,21 @@ def raster(folder: Folder) -> Iterator[Element]:
     if not folder.has("audio.wav"):
         caption += " Run with --audio for the sound and its spectrogram."
     legend = {str(row[1][0]): colours.get(str(row[1][0]), GREY) for row in rows}
-    yield figure("Who called when", chart.svg, caption=caption, legend=legend, wide=True)
+    yield figure("Who called when", svg, caption=caption, legend=legend, wide=True)
 
 
 def phases(folder: Folder) -> Iterator[Element]:
     for name, counts in list(folder.summary.get("phase_counts", {}).items())[:_MOST_GROUPS]:
         shares, step = 100 * np.append(counts, counts[0]) / sum(counts), 360 / len(counts)
-        middles, chance = step * np.arange(len(shares)), 100 / len(counts)
-        chart = Chart(
-            (0, 360),
-            extent([shares, 0, 1.5 * chance], from_zero=True),
-            ("phase in the neighbour's cycle", "share of calls (%)"),
-            x_ticks={angle: f"{angle}°" for angle in range(0, 361, 90)},
-        )
-        edges = middles - 0.45 * step, middles + 0.45 * step
-        chart.boxes(edges, (0, shares), _colours(folder).get(name, GREY))
-        chart.level(chance, "")
+        with chart(("phase in the neighbour's cycle", "share of calls (%)")) as (axes, svg):
+            colour, chance = _colours(folder).get(name, GREY), 100 / len(counts)
+            axes.bar(step * np.arange(len(shares)), shares, 0.9 * step, color=colour)
+            axes.axhline(chance, c=GREY, ls="--", lw=1)
+            axes.set_xticks(angles := range(0, 361, 90), [f"{angle}°" for angle in angles])
+            axes.set(xlim=(0, 360), ylim=(0, 1.06 * max(*shares, 1.5 * chance)))
         caption = "0° is synchrony and 180° alternation; the dashed line is chance. "
         caption += f"{counted(sum(counts), 'phase')}, of all worlds."
-        yield figure(f"Phase between neighbours: {name}", chart.svg, caption=caption)
+        yield figure(f"Phase between neighbours: {name}", svg, caption=caption)
 
 
 def call_rates(folder: Folder) -> Iterator[Element]:
@@ -106,13 +101,13 @@ def tracks(folder: Folder) -> Iterator[Element]:
         return  # they were born at all times, so there is no start to show
     if not (animals := folder.rows("animals.csv")):
         return
-    chart, colours, legend = _map(folder.scenario["world"]), _colours(folder), {}
+    colours, legend = _colours(folder), {}
     starts, taken = animals.columns, folder.rows("tracks.csv")
     places = taken.columns if taken else starts
     # At random, since every nth animal of a grid would make stripes.
     chosen = np.sort(np.random.default_rng(0).permutation(len(starts["animal"]))[:_MOST_TRACKS])
     most, until_s = _MOST_POINTS // len(chosen), np.inf
-    ends: list[tuple] = []
+    paths: dict[tuple[bool, str], list[tuple]] = {}  # by whether they stayed, and their colour
     for animal, group in zip(starts["animal"][chosen], starts["group"][chosen], strict=True):
         own = np.flatnonzero(places["animal"] == animal)
         own = own[np.diff(places["x_m"][own] + 1j * places["y_m"][own], prepend=np.nan) != 0]
@@ -120,38 +115,36 @@ def tracks(folder: Folder) -> Iterator[Element]:
             until_s = min(until_s, places["time_s"][own[most]])
         x, y = places["x_m"][own[:most]], places["y_m"][own[:most]]
         legend[str(group)] = colour = colours.get(str(group), GREY)
-        chart.line(x, y, colour, 1.1)
-        ends.append((len(own) == 1, x[-1:], y[-1:], colour))
-    # One that stayed goes on top, and smaller, so that it shows among those that came to it.
-    for stayed, x, y, colour in sorted(ends, key=lambda end: end[0]):
-        chart.dots(x, y, colour, (7 if stayed else 11) * (1 if len(chosen) < 100 else 0.45))
-    if played := folder.rows("playbacks.csv"):
-        for name, row in zip(*np.unique(played.columns["speaker"], True), strict=True):
-            legend[str(name)] = colour = colours.get(str(name), GREY)
-            for ink, size in (colour, 15), ("white", 6):
-                chart.dots(played.columns["x_m"][row], played.columns["y_m"][row], ink, size)
+        paths.setdefault((len(own) == 1, colour), []).append((x, y))
+    width, height = folder.scenario["world"]["size_m"]
+    with chart(("x (m)", "y (m)"), height=np.clip(400 * height / width, 120, 280)) as (axes, svg):
+        _ground(axes, folder.scenario["world"])
+        # One that stayed goes on top, and smaller, so that it shows among those that came to it.
+        for (stayed, colour), lines in sorted(paths.items()):
+            strokes(axes, lines, c=colour, lw=1.1, zorder=1)
+            size = (7 if stayed else 11) * (1 if len(chosen) < 100 else 0.45)
+            ends = np.transpose([(x[-1], y[-1]) for x, y in lines])
+            axes.plot(*ends, "o", c=colour, ms=size, mew=0, clip_on=False)
+        if played := folder.rows("playbacks.csv"):
+            for name, row in zip(*np.unique(played.columns["speaker"], True), strict=True):
+                legend[str(name)] = colour = colours.get(str(name), GREY)
+                place = played.columns["x_m"][row], played.columns["y_m"][row]
+                axes.plot(*place, "o", c=colour, mfc="white", ms=10, mew=4.5, clip_on=False)
     until_s = min(until_s, _listed_until(folder, "tracks.csv", "time_s"))
     caption = f"{_of(folder, (0, until_s))}. Dots are where they ended" if taken else "At the start"
     caption += ", and rings are speakers." if played else "."
     if len(chosen) < len(starts["animal"]):
         caption += f" These are {len(chosen)} of the animals."
-    yield figure("Tracks" if taken else "Places", chart.svg, caption=caption, legend=legend)
+    yield figure("Tracks" if taken else "Places", svg, caption=caption, legend=legend)
 
 
-def _map(world: dict) -> Chart:
-    """The ground, to one scale both ways."""
+def _ground(axes: "Axes", world: dict) -> None:
+    """To one scale both ways."""
     (width, height), bank = world["size_m"], world["bank_m"]
-    across, tall = HALF - 78, float(np.clip((HALF - 78) * height / width, 120, 280))
-    per_m = min(across / width, tall / height)
-    x, y = (
-        (side / 2 - room / per_m / 2, side / 2 + room / per_m / 2)
-        for side, room in ((width, across), (height, tall))
-    )
-    chart = Chart(x, y, ("x (m)", "y (m)"), size=(HALF, tall + 52), grid=False)
-    chart.boxes((0, width), (0, height), _LAND)
+    axes.set(xlim=(0, width), ylim=(0, height), aspect="equal", anchor="S", facecolor=_LAND)
+    axes.grid(False)
     if world["ground"] == "water" and 2 * bank < min(width, height):
-        chart.boxes((bank, width - bank), (bank, height - bank), _WATER)
-    return chart
+        axes.fill_between((bank, width - bank), bank, height - bank, fc=_WATER, zorder=0)
 
 
 def _colours(folder: Folder) -> dict[str, str]:

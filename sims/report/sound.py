@@ -1,26 +1,22 @@
 """A stretch of audio.wav, to look at and to play."""
 
 import io
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from ...audio.levels import REFERENCE_PA, to_db
-from .charts import WIDE, WIDE_LEFT, Chart, Range
+from .charts import chart
 from .markup import element, embedded, figure
 
-_COLUMNS, _ROWS, _SHADES = 1200, 200, 24
+Range = tuple[float, float]
+
+_COLUMNS, _ROWS, _SHADES = 1200, 200, 24  # few shades keep the picture small
 _RANGE_DB = 55
 _WINDOW_S = 0.02
-_NIGHT = (
-    (12, 16, 34),
-    (44, 36, 100),
-    (140, 48, 122),
-    (236, 100, 74),
-    (253, 196, 96),
-    (255, 252, 214),
-)
 
 
 def read_excerpt(path: Path, span_s: Range) -> tuple[np.ndarray, int]:
@@ -42,18 +38,30 @@ def player(y: np.ndarray, sr: int, high_hz: float = 8000) -> Element:
 def sound_figure(path: Path, span_s: Range, high_hz: float, of: str) -> Element:
     y, sr = read_excerpt(path, span_s)
     high_hz = min(high_hz, sr / 2)
-    labels = "time (s)", "frequency (kHz)"
-    chart = Chart(span_s, (0, high_hz / 1000), labels, size=(WIDE, 280), left=WIDE_LEFT, grid=False)
-    chart.image(embedded("image/png", _spectrogram(y[:, 0], sr, high_hz)))
+    with ThreadPoolExecutor(1) as encoder:
+        played = encoder.submit(player, y, sr, high_hz)  # takes about as long as loading matplotlib
+        svg = _picture(_spectrogram(y[:, 0], sr, high_hz), span_s, high_hz)
     level_db = to_db(np.mean(np.square(y[:, 0] / REFERENCE_PA, dtype=float)))
     caption = (
         f"{of}, at the first microphone: {level_db:.0f} dB SPL on average. The colours span "
         f"{_RANGE_DB} dB. The player is turned up to full scale; audio.wav is calibrated."
     )
-    return figure("Spectrogram", chart.svg, player(y, sr, high_hz), caption=caption, wide=True)
+    return figure("Spectrogram", svg, played.result(), caption=caption, wide=True)
 
 
-def _spectrogram(y: np.ndarray, sr: int, high_hz: float) -> bytes:
+def _picture(level_db: np.ndarray, span_s: Range, high_hz: float) -> Element:
+    from matplotlib import colormaps
+
+    with chart(("time (s)", "frequency (kHz)"), wide=True) as (axes, svg):
+        shades, extent = colormaps["magma"].resampled(_SHADES), (*span_s, 0, high_hz / 1000)
+        style: Any = {"vmin": -_RANGE_DB, "vmax": 0, "aspect": "auto", "interpolation": "none"}
+        axes.imshow(level_db, shades, extent=extent, **style)
+        axes.grid(False)
+    return svg
+
+
+def _spectrogram(y: np.ndarray, sr: int, high_hz: float) -> np.ndarray:
+    """In dB below its peak, with the highest frequency first."""
     from PIL import Image
 
     size = round(_WINDOW_S * sr)
@@ -62,16 +70,8 @@ def _spectrogram(y: np.ndarray, sr: int, high_hz: float) -> bytes:
     padded = 1 << (size * 3 // 2).bit_length()
     spectra = np.fft.rfft(frames * np.hanning(size).astype(np.float32), padded)
     level_db = 20 * np.log10(abs(spectra[:, : round(high_hz / sr * padded) + 1]) + 1e-20)
-    shades = np.clip(1 + (level_db - max(level_db.max(), -200)) / _RANGE_DB, 0, 1) * (_SHADES - 1)
-    scaled = Image.fromarray(shades.T[::-1].astype(np.float32)).resize(
-        (_COLUMNS, _ROWS), Image.Resampling.BILINEAR
-    )
-    picture = Image.fromarray(np.asarray(scaled).round().astype(np.uint8))
-    stops = np.linspace(0, 1, len(_NIGHT))
-    palette = [np.interp(np.linspace(0, 1, _SHADES), stops, part) for part in np.transpose(_NIGHT)]
-    picture.putpalette(np.transpose(palette).astype(np.uint8).tobytes())
-    picture.save(png := io.BytesIO(), "PNG")
-    return png.getvalue()
+    picture = Image.fromarray((level_db - max(level_db.max(), -200)).T[::-1].astype(np.float32))
+    return np.asarray(picture.resize((_COLUMNS, _ROWS), Image.Resampling.BILINEAR))
 
 
 def _mp3(y: np.ndarray, sr: int, high_hz: float) -> bytes:

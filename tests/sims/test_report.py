@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from html.parser import HTMLParser
+from xml.etree.ElementTree import tostring
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from tungara.core.errors import InputError
 from tungara.sims import evolve, run, sweep
 from tungara.sims.cli.sweeping import report
 from tungara.sims.report import write_report
+from tungara.sims.report.charts import chart
 from tungara.sims.report.folder import Folder
 from tungara.sims.statistics import number, where
 
@@ -51,6 +53,7 @@ def test_a_runs_report_has_its_figures_and_needs_no_other_file():
         assert words in page.text
     assert f"{result.metrics['males.overlap']:.0%}" in page.text
     addresses = [a[key] for _, a in page.tags for key in ("src", "href") if key in a]
+    addresses = [address for address in addresses if not address.startswith("#")]
     assert [address[:10] for address in addresses] == ["data:image", "data:audio"]
     assert soundfile.info(page.file("audio")).duration == pytest.approx(15, abs=0.1)
     assert write_report(result.folder).read_text("utf-8") == page.source
@@ -61,8 +64,8 @@ def test_the_spectrogram_and_the_player_have_a_sound_at_its_time_and_pitch(tone)
     settings = {f"speakers.s.{key}": value for key, value in played.items()}
     settings |= {"animals.males.count": 0}
     page = Page(run("treefrogs", seconds=2, seed=1, audio=True, settings=settings).folder)
-    shades = np.asarray(Image.open(page.file("image")))
-    rows, columns = np.nonzero(shades >= shades.max() - 1)
+    shades = np.asarray(Image.open(page.file("image")).convert("L"))
+    rows, columns = np.nonzero(shades >= shades.max() - 15)
     assert 6400 * (1 - rows.mean() / len(shades)) == pytest.approx(1600, abs=60)
     assert 2 * columns.mean() / shades.shape[1] == pytest.approx(1.25, abs=0.05)
     y, sr = soundfile.read(page.file("audio"))
@@ -98,6 +101,16 @@ def test_users_words_stay_text():
     for page in Page(ran.folder), Page(swept.folder):
         assert MARKUP in page.text
         assert not [tag for tag, a in page.tags if tag == "script" or "onerror" in a]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", [MARKUP, r"$\frac{$ and $x$", "アマガエル", "bell\a"])
+def test_users_words_stay_text_in_a_chart(name, write, tmp_path):
+    with chart((name, "y")) as (axes, svg):
+        axes.set_yticks([0], [name])
+    assert [each.text for each in svg.iter("text")].count(name.replace("\a", "\ufffd")) == 2
+    write(tostring(svg, "unicode", method="html"), "report.html")
+    assert not [tag for tag, a in Page(tmp_path).tags if tag == "script" or "onerror" in a]
 
 
 def test_a_sweeps_figure_has_words_and_units_and_its_measures_can_be_chosen(monkeypatch):
@@ -162,7 +175,7 @@ def test_a_folder_that_is_not_tungaras_is_refused(write, tmp_path):
 def test_a_run_and_its_report_import_no_slow_library():
     script = (
         "import sys; from tungara.sims import run; run('chorus', seconds=1, audio=True); "
-        "print(*{'matplotlib', 'pandas', 'distributed', 'loky'} & set(sys.modules))"
+        "print(*{'matplotlib.pyplot', 'pandas', 'distributed', 'loky'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b""
 
