@@ -28,6 +28,8 @@ _ON_THE_PAGE: Any = {
     "axes.spines.left": False,
     "axes.titley": 1,  # placing even an empty title measures every label
     "axes.xmargin": 0,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "font.size": 12,
     "grid.color": "#eceeea",
     "svg.fonttype": "none",
@@ -55,7 +57,7 @@ def chart(
     svg = element("svg", viewBox=f"0 0 {width} {tall:g}", role="img", aria_label=", ".join(labels))
     with rc_context(STYLE | _ON_THE_PAGE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # the browser has the fonts
-        sheet = Figure((width / 72, tall / 72), dpi=144, frameon=False, layout="none")
+        sheet = Figure((width / 72, tall / 72), dpi=144, frameon=False)
         axes = sheet.add_axes((left / width, 42 / tall, 1 - (left + 16) / width, height / tall))
         axes.set(xlabel=labels[0], ylabel=labels[1], facecolor="none")
         axes.xaxis.set_label_coords((left + width - 16) / 2 / width, 16 / tall, sheet.transFigure)
