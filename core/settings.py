@@ -6,6 +6,7 @@ import inspect
 import itertools
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -14,6 +15,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from .errors import InputError, suggest
 from .files import read_text
 
+MAX_DEPTH, MAX_DIGITS = 32, 30  # of a key with its brackets, and of a whole number
+_KEY_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
+_LONG_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY_PART})[ \t]*+){{{MAX_DEPTH}}}")
 PATH_MEND = "write a path with / or between single quotes"
 _SLIPS = {  # in a line that is not TOML
     r"\\": PATH_MEND,
@@ -59,17 +63,46 @@ def explanations(kind: type[BaseModel]) -> dict[str, str]:
 Table = TypeVar("Table", bound=Settings)
 
 
+def parse_toml(text: str, source: str | Path) -> dict[str, Any]:
+    """Within limits: the parser's memory goes with the square of a key's length."""
+    if long_key := _LONG_KEY.search(text):
+        line = text.count("\n", 0, long_key.start()) + 1
+        raise InputError(f"{source}: line {line}: a key has more than {MAX_DEPTH} parts")
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        raise
+    except ValueError:  # from int()
+        raise InputError(f"{source}: a number has more than {MAX_DIGITS} digits") from None
+    except RecursionError:
+        raise InputError(f"{source}: brackets are nested too deeply") from None
+    check_limits(table, source)
+    return table
+
+
+def check_limits(value: Any, source: str | Path, key: str = "", depth: int = 0) -> None:
+    """Refuse settings that are too deep to walk, or too long to print."""
+    if depth + key.count(".") >= MAX_DEPTH:
+        raise InputError(f"{source}: {key:.60}…: this is nested too deeply, past {MAX_DEPTH} parts")
+    if isinstance(value, int) and abs(value) >= 10**MAX_DIGITS:
+        raise InputError(f"{source}: {key:.200}: the number has more than {MAX_DIGITS} digits")
+    if isinstance(value, Mapping):
+        for name, each in value.items():
+            check_limits(each, source, f"{key}.{name}" if key else str(name), depth)
+    elif isinstance(value, list | tuple):
+        for each in value:
+            check_limits(each, source, key, depth + 1)
+
+
 def read_toml(path: str | Path) -> dict[str, Any]:
     text = read_text(path)
     try:
-        table = tomllib.loads(text)
+        table = parse_toml(text, path)
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1] if place else ""
         hint = next((f"; {mend}" for slip, mend in _SLIPS.items() if re.search(slip, line)), "")
         raise InputError(f"{path}: not valid TOML: {error}: {line!r:.80}{hint}") from None
-    except RecursionError:
-        raise InputError(f"{path}: brackets are nested too deeply") from None
     if not table:
         raise InputError(f"{path}: the file is empty; `tungara new` prints one to start from")
     return table

@@ -3,6 +3,7 @@
 They run on Python threads, because Numba's `parallel=True` kills forked workers.
 """
 
+import functools
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,12 +14,17 @@ from .errors import InputError
 def thread_count(threads: int | None) -> int:
     """`threads`, or for None the number of cores that this process may use."""
     if threads is None:
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
+        return _cores()
     if threads < 1:
         raise InputError(f"threads is {threads}: give 1 or more")
     return threads
+
+
+@functools.cache
+def _cores() -> int:
+    from loky import cpu_count  # unlike the standard library's, it heeds a container's quota
+
+    return cpu_count()
 
 
 _idle: list[ThreadPoolExecutor] = []  # of one thread each, so that no share waits for another

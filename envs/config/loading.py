@@ -16,7 +16,7 @@ from ...agents.species import SPECIES_FOLDER, Sounding, Species
 from ...agents.traits import Distribution, stated_values, trait_keys
 from ...core.errors import InputError, suggest
 from ...core.files import built_in, find
-from ...core.settings import PATH_MEND, read_toml, validate
+from ...core.settings import PATH_MEND, check_limits, read_toml, validate
 from .brain_files import check_fit, check_recogniser, refuse_recogniser
 from .hints import full_key, misplaced_key, wrong_kind_of_file
 from .notes import scenario_notes
@@ -90,6 +90,7 @@ def load_scenario(
     table = _with_its_noise(read_scenario(source))
     label = "scenario" if isinstance(source, Scenario) else str(source)
     changes = dict(settings or {})
+    check_limits(changes, label)
     if brain is not None:
         takers = _takers(_checked(copy.deepcopy(table), changes, label), str(brain), label)
         changes = {f"animals.{name}.brain.file": str(brain) for name in takers} | changes

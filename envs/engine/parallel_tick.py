@@ -9,7 +9,7 @@ from ...audio.frames import SILENT
 from ...core.barrier import in_step, meet_others
 from ...core.jit import entry, keep_loops_short, kernel
 from ...core.lanes import WIDTH, aligned_zeros, padded
-from ...core.threads import split
+from ...core.threads import split, thread_count
 from .air import SPAN
 from .encounters import seek
 from .far_field import LISTED, POOLING, hear_crowd, pool_voices, set_pooling
@@ -64,10 +64,9 @@ def make_crowd(state: State) -> Crowd:
 
 def advance_crowds(state: State, crowd: Crowd, ticks: int, threads: int) -> None:
     """Many worlds get a thread each; with few, the threads share every phase of each."""
-    from loky import cpu_count  # spinning threads must each have a core, even within a quota
-
     worlds = len(state.worlds)
-    shares = min(threads, cpu_count(), int(state.setup[0]["animals"]) // _LEAST_SHARE)
+    cores = thread_count(None)  # spinning threads must each have one
+    shares = min(threads, cores, int(state.setup[0]["animals"]) // _LEAST_SHARE)
 
     def advance(first: int, stop: int, shares: int = 1) -> None:
         for world in range(first, stop):

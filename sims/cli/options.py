@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from ...core.errors import InputError
+from ...core.settings import check_limits, parse_toml
 from ..stopping import Stopped
 
 Scenario = Annotated[
@@ -46,8 +47,8 @@ Out = Annotated[
 def parse_value(text: str) -> Any:
     """A TOML value; what is none is text, so that words and paths need no quotes."""
     try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except (tomllib.TOMLDecodeError, RecursionError):
+        return parse_toml(f"value = {text}", f"the value {text:.40}")["value"]
+    except tomllib.TOMLDecodeError:
         if words := re.fullmatch(r"\s*\[([^][{}]*)\]\s*", text):  # the shell took their quotes
             return [parse_value(word) for word in words[1].split(",")]
         return text.strip()
@@ -60,6 +61,7 @@ def parse_settings(changes: list[str] | None) -> dict[str, Any]:
         if not (equals and key.strip()):
             raise InputError(f"--set {change}: give KEY=VALUE, as in world.noise_db=50")
         settings[key.strip()] = parse_value(text)
+    check_limits(settings, "--set")
     return settings
 
 

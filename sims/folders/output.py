@@ -38,6 +38,7 @@ class Output:
         self._out = None if out is None else Path(out)
         self._kind, self._name, self._resume = kind, name or kind, resume
         self._inputs = dict(inputs or {})
+        self.place = self._out or DEFAULT_PARENT  # the folder, or else where it will be made
         self.begun = self._out if self._out and self._earlier(self._out) else None
 
     @contextlib.contextmanager
@@ -107,8 +108,7 @@ class Output:
                     (folder := DEFAULT_PARENT / f"{self._name}-{number:03}").mkdir()
                     break
         except OSError as error:
-            place = self._out or DEFAULT_PARENT
-            raise InputError(f"{place}: {error.strerror}; choose another folder") from None
+            raise InputError(f"{self.place}: {error.strerror}; choose another folder") from None
         return folder
 
 

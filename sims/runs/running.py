@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ...core.disk import check_disk
 from ...core.errors import InputError
 from ...core.random import fresh_seed
 from ...envs import Scenario, World, load_scenario
@@ -17,6 +18,7 @@ from ..folders.resuming import own_scenario, set_setting, source_digest, to_resu
 from .checkpoints import CHECKPOINT, FREE, finished_summary, resumable
 from .recorder import AUDIO, Recorder, RunResult, final_files, recording_needs
 from .repeating import headless_source
+from .sizes import MEND, audio_bytes, table_bytes
 
 
 def run(
@@ -63,6 +65,10 @@ def run(
     output = Output(out, "run", name, resume=resume, inputs=source_digest(scenario, FREE))
     if output.begun:
         chosen = own_scenario(output.begun, chosen, changes, brain, FREE, "start a new run")
+    # With `hours`, a great length may only mean no end; but sound would fill the disk in minutes.
+    size = audio_bytes(chosen) + (0 if hours else table_bytes(chosen))
+    size -= sum(path.stat().st_size for path in output.place.glob("*.*")) if output.begun else 0
+    check_disk(size, output.place, "this run", MEND)
     chosen = seeded(chosen)
     recorder = Recorder(world := World(chosen, recording_needs(chosen), threads=threads))
     with output.open(CHECKPOINT, *final_files(chosen)) as folder:

@@ -14,8 +14,10 @@ from typing import Any
 import tomlkit
 
 from ...agents.animal import TALLIES
+from ...core.disk import check_disk
 from ...core.errors import InputError
 from ...core.plugins import named_function
+from ...core.settings import check_limits
 from ...envs import Scenario, World, load_scenario
 from ...envs.checks.task import never_tallied
 from ...envs.config.loading import NONE, Table, file_settings, read_scenario
@@ -25,9 +27,11 @@ from ...envs.config.unused import no_effect, why_idle
 from ..evolution import Population
 from ..evolution.fitness import FITNESS_INPUT, Fitness
 from ..folders import code_digest, json_ready
+from ..folders.names import DEFAULT_PARENT
 from ..folders.resuming import flattened, settings_of, users_file
 from ..progress import progress_bar
 from ..runs.recorder import Recorder, recording_needs
+from ..runs.sizes import MEND, audio_bytes, table_bytes
 
 MAX_CONDITIONS = 10_000
 _SLOW_CONDITIONS = 100  # about a second's worth
@@ -42,6 +46,7 @@ class Condition:
     labels: tuple[str, ...]
     toml: str  # every setting but the seed
     files: tuple[str, ...]
+    least_bytes: float  # of one of its cells
 
 
 @dataclass
@@ -58,7 +63,7 @@ class Grid:
     stated: dict[str, Any] = field(default_factory=dict)  # the user's own settings, in condition 1
 
     def digests(self, but: str = "") -> list[str]:
-        return sorted(_digest(data) for place, data in self.files.items() if place != but)
+        return sorted(_digest(data) for name, data in self.files.items() if name != but)
 
     def identity(self) -> dict[str, Any]:
         """What must be the same for two sweeps' cells to belong together."""
@@ -79,6 +84,7 @@ def make_grid(
     evolves: bool,
     fitness: Fitness | str | None,
     here: bool,
+    place: Path = DEFAULT_PARENT,
     progress: bool = False,
 ) -> Grid:
     """Build every condition once, so that no fault waits for its turn. `here`: they run locally."""
@@ -101,6 +107,8 @@ def make_grid(
             labels = tuple(map(label_of, chosen))
             try:
                 scenario = load_scenario(source, {**settings, **changes}, brain=brain)
+                size = 0 if evolves else audio_bytes(scenario) + 2 * table_bytes(scenario)  # joined
+                check_disk(size, place, "one cell", MEND)
                 world = _try_out(scenario, evolves, function, here, first=number == 1)
             except InputError as error:
                 about = _about(values, labels)
@@ -108,7 +116,7 @@ def make_grid(
             if number == 1:
                 grid.stated = _stated(scenario, source, settings)
             table, files = _packed(scenario, grid, places)
-            grid.conditions.append(Condition(number, labels, "".join(_toml(table)), files))
+            grid.conditions.append(Condition(number, labels, "".join(_toml(table)), files, size))
             if (twin := seen.setdefault(_substance(table), labels)) is not labels:
                 raise InputError(_why_same(tuple(values), twin, labels, bool(brain)))
             _note_tallies(grid, world)
@@ -146,6 +154,7 @@ def _values(key: str, given: Any, settings: Mapping[str, Any], evolves: bool) ->
     if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
         raise InputError(f"{key}: give a list of values to try, not {given!r:.60}")
     listed = list(itertools.islice(given, MAX_CONDITIONS + 1))
+    check_limits({key: listed}, "--vary")
     values = json_ready(listed)
     if not values:
         raise InputError(f"{key}: give at least one value to try")

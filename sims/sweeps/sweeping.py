@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ...agents.array_checks import whole_number
+from ...core.disk import check_disk
 from ...core.errors import InputError
 from ...core.interrupts import deferred_stop
 from ...core.random import fresh_seed
@@ -18,10 +19,12 @@ from ...core.threads import thread_count
 from ...envs import Scenario
 from ..evolution.fitness import Fitness
 from ..folders import Result, own_version, write_summary
+from ..folders.names import DEFAULT_PARENT
 from ..progress import progress_bar
 from ..report import write_report
 from ..runs.repeating import headless_source
 from ..runs.running import deadline_after, with_options
+from ..runs.sizes import MEND
 from ..stopping import stoppable
 from .cells import Cell, Failure, Job, Outcome, cells_of, is_kept, keep
 from .gathering import gather
@@ -88,6 +91,7 @@ def sweep(
         evolves=evolves,
         fitness=fitness,
         here=here,
+        place=Path(out or DEFAULT_PARENT),
         progress=progress,
     )
     out, plan = _settled(grid, replicates, out, name, resume)
@@ -99,6 +103,9 @@ def sweep(
     cells = cells_of(grid, plan["replicates"], plan["seed"])
     missing = [cell for cell in cells if out is None or not is_kept(Path(out), cell)]
     reused, failures = len(cells) - len(missing), []
+    sizes = [cell.condition.least_bytes for cell in missing]
+    size = max(sizes, default=0) if hours else sum(sizes)  # the clock may end it at any cell
+    check_disk(size, output.place, "this sweep", MEND)
 
     with stoppable() as work, contextlib.ExitStack() as stack:
         count = max(1, min(cores, len(missing)))

@@ -14,6 +14,7 @@ from typing import Any
 
 from ...core.errors import InputError
 from ...core.extras import needing
+from ...core.interrupts import shielded
 from .cells import Cell, Job, Outcome, is_full_disk, run_job
 
 _CONNECT_S = 10
@@ -47,13 +48,18 @@ class Processes(Workers):
         self._pool: Any = None
 
     def submit(self, job: Job, files: Mapping[str, Any]) -> Future:
+        from multiprocessing import resource_tracker
+
         from loky import ProcessPoolExecutor
 
         single = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
         self._pool = self._pool or ProcessPoolExecutor(
             self._count, initializer=_serve, initargs=(os.getpid(),), env=single
         )
-        return self._pool.submit(run_job, job, files)
+        if os.name == "posix":
+            resource_tracker.ensure_running()  # starting it would lower the shield
+        with shielded():
+            return self._pool.submit(run_job, job, files)
 
     def close(self) -> None:
         if self._pool:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ...core.disk import check_disk
 from ...core.errors import InputError
 from ...core.interrupts import deferred_stop
 from ...envs import Scenario, World
@@ -13,9 +14,11 @@ from ..folders import Output
 from ..report.lives import census_of
 from ..runs.recorder import RunResult
 from ..runs.running import with_options
+from ..runs.sizes import MEND, audio_bytes, table_bytes
 from .sources import prepare, prepare_copy
 
 SMALLEST, LARGEST = (320, 240), (3840, 2160)
+_FILM_BYTES_PER_S = 20_000  # the least; an .mp4's sound alone takes this
 
 
 def watch(
@@ -63,6 +66,14 @@ def watch(
             f"start is {start:g}: give 0 up to the run's {length_s:g} s, or more seconds"
         )
     output = Output(out, "run", show.name)
+    if video:  # a window ends when it is closed
+        check_disk(
+            _FILM_BYTES_PER_S * (length_s - start), Path(video), "this video", "lower --seconds"
+        )
+        size_bytes = audio_bytes(show.scenario) + table_bytes(show.scenario)
+        check_disk(
+            size_bytes * length_s / show.scenario.run.seconds, output.place, "this run", MEND
+        )
     world = show.world(live=not video)
     selected = None if select is None else _slot_of(world, select)
     screen = Film(video, size, progress) if video else Window(size, closes=seconds is not None)
