@@ -9,8 +9,7 @@ from ..agents.nets.brain import Brain
 from ..core.errors import InputError
 from ..core.random import spawn_seeds
 from ..envs import World, load_scenario
-from ..envs.build.genomes import genes_of
-from ..envs.build.groups import TRAIT_NAMES
+from ..envs.build.genomes import genes_of, inherited_trait
 from ..envs.config.saving import SCENARIO
 from .folders import POLICY
 from .outputs import check_new
@@ -25,9 +24,7 @@ def brain_of(world: World, number: int, index: int = 0) -> Brain:
     has_net = world.scenario.animals[cohort.name].behaviour == "net"
     if cohort.name in world.needs.policy or not (has_net or cohort.heritable):
         raise InputError(f"animals.{cohort.name} have no net of their own, and inherit no traits")
-    traits = {
-        k: world.state.inherited[animal["genome"], TRAIT_NAMES.index(k)] for k in cohort.heritable
-    }
+    traits = {k: inherited_trait(world, animal["genome"], k) for k in cohort.heritable}
     if "level_db" in traits:
         traits["voice_w"] = animal["traits"]["voice_w"]
     rate = traits.pop(RATE, animal["traits"][RATE] if has_net else None)
@@ -95,7 +92,7 @@ def _most_fruitful(ponds: World, index: int) -> int:
 def slot_of(ponds: World, index: int, animal: int) -> int | None:
     """The slot that an animal has in one world, or has left to nobody else."""
     ids = ponds.ecology.individuals["id"][index] if ponds.ecology else np.arange(ponds.n_animals)
-    groups = ponds.state.groups[ponds.animals["group"][index]]
+    groups = ponds.groups[ponds.animals["group"][index]]
     never_born = (ids == np.arange(len(ids))) & (ids >= groups["stop"] - groups["vacant"])
     return next(iter(np.flatnonzero((ids == animal) & ~never_born).tolist()), None)
 

@@ -35,7 +35,7 @@ def microphones(scenario: Scenario) -> np.ndarray:
 def highest_hz(world: World) -> dict[str, float]:
     """How high each group or speaker that has a voice can call."""
     highest = {}
-    for cohort, own in zip(world.cohorts.values(), world.state.groups["repertoire"], strict=False):
+    for cohort, own in zip(world.cohorts.values(), world.groups["repertoire"], strict=False):
         if own["first_sound"] >= 0:  # the last has the highest pitch and the most notes
             last = own["first_sound"] + own["steps"] * own["variants"] - 1
             highest[cohort.name] = top_hz(world.sounds[last])
@@ -80,7 +80,7 @@ def mixer_of(
         reach_m=settings.diagonal_m,
         noise=noise_of(settings),
         noise_db=settings.noise_db,
-        noise_start=int(world.state.worlds["loop_ticks"][0]) + first_tick,
+        noise_start=int(world.loop_ticks[0]) + first_tick,
         seed=world.seed,
     )
 

@@ -52,6 +52,36 @@ class Batch:
         return self.sources[:, : self.n_animals]
 
     @property
+    def groups(self) -> np.ndarray:
+        """What each group's or speaker's members share, by the index in their `group` field."""
+        return self.state.groups
+
+    @property
+    def cues(self) -> np.ndarray:
+        """(worlds,): each episode's cue, from 1; or 0 in a task with none."""
+        return self.state.worlds["cue"]
+
+    @property
+    def answer_ticks(self) -> slice:
+        """When the task wants an answer."""
+        return slice(int(self.state.setup[0]["ask_tick"]), int(self.state.setup[0]["judge_tick"]))
+
+    @property
+    def played_ticks(self) -> np.ndarray:
+        """(worlds,): how long each ran. One stops early once all in `Needs.awaited` are done."""
+        return np.minimum(self.state.worlds["next_motor_tick"], self.tick)
+
+    @property
+    def loop_ticks(self) -> np.ndarray:
+        """(worlds,): how far into a looped recording each began."""
+        return self.state.worlds["loop_ticks"]
+
+    @property
+    def sound_table(self) -> np.ndarray:
+        """A record for each of `sounds`, with its `duration_s` and `repeats`."""
+        return self.state.bank.sounds
+
+    @property
     def tallies(self) -> np.ndarray:
         """A (worlds, animals) view, with a field for each tally."""
         return self.animals["tallies"]
@@ -62,13 +92,19 @@ class Batch:
         return self.state.places[:, X : Y + 1, : self.sources.shape[1]].transpose(0, 2, 1)
 
     @property
+    def above_threshold_db(self) -> np.ndarray:
+        """A (worlds, animals then speakers, left or right, bands) view of the last readings."""
+        levels = self.state.ears.levels
+        levels = levels.reshape(self.n_worlds, -1, *levels.shape[1:])
+        return levels[:, : self.sources.shape[1], :, : self.ear.bands]
+
+    @property
     def ears_db(self) -> np.ndarray:
         """(worlds, animals, left or right, bands): the last reading in dB SPL, or the threshold."""
-        ears, animals, bands = self.state.ears, self.animals, self.ear.bands
-        levels = ears.levels.reshape(self.n_worlds, -1, *ears.levels.shape[1:])
-        tuning_db = ears.tuning_db[animals["group"], :bands]
+        animals = self.animals
+        tuning_db = self.state.ears.tuning_db[animals["group"], : self.ear.bands]
         threshold_db = tuning_db + animals["traits"]["threshold_db"][..., None]
-        return levels[:, : self.n_animals, :, :bands] + threshold_db[:, :, None]
+        return self.above_threshold_db[:, : self.n_animals] + threshold_db[:, :, None]
 
     @property
     def scores(self) -> np.ndarray:

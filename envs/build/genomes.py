@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...agents.genome import Phenotypes
 from ...agents.nets.layout import lay_out
 from ...agents.nets.state import put_genes
 from ...core.lanes import WIDTH
 from ...core.threads import split
 from .batch import Batch
-from .groups import Cohort, name_key
+from .groups import TRAIT_NAMES, Cohort, name_key
 
 _WORTH_A_THREAD = 200_000  # genes
 
@@ -73,3 +74,16 @@ def genes_of(world: Batch, cohort: Cohort, genomes: np.ndarray) -> np.ndarray:
 
 def gene_places(cohort: Cohort) -> np.ndarray:
     return lay_out(cohort.architecture).places if cohort.architecture else np.zeros(0, np.intp)
+
+
+def put_phenotypes(batch: Batch, name: str, phenotypes: Phenotypes) -> None:
+    """Fill a group's first genomes with these nets and traits."""
+    state, first = batch.state, batch.genomes[name].start
+    if architecture := batch.cohorts[name].architecture:
+        put_genes(state.nets, architecture, first, phenotypes.nets)
+    for trait, values in phenotypes.traits.items():
+        state.inherited[first : first + len(values), TRAIT_NAMES.index(trait)] = values
+
+
+def inherited_trait(batch: Batch, genome: int, trait: str) -> float:
+    return batch.state.inherited[genome, TRAIT_NAMES.index(trait)]

@@ -7,10 +7,9 @@ import numpy as np
 
 from ...agents.animal import TALLIES
 from ...agents.genome import Phenotypes
-from ...agents.nets.state import put_genes
 from ...core.threads import thread_count
 from ...envs import Needs, Scenario, World
-from ...envs.build.groups import TRAIT_NAMES
+from ...envs.build.genomes import put_phenotypes
 from ...envs.config.schema import Task
 
 RESULTS = (*TALLIES, "x_m", "y_m")  # all that an episode can tell of an animal
@@ -44,7 +43,8 @@ class Played(NamedTuple):
 
 
 class Arena(Protocol):
-    world: World
+    @property
+    def world(self) -> World: ...
 
     def play(self, match: Match) -> Played: ...
 
@@ -60,7 +60,7 @@ def draw_episodes(task: Task, rng: np.random.Generator, count: int) -> Episodes:
 
 def ticks_needed(world: World, wanted: Collection[str]) -> int:
     if world.scenario.task.cues and set(wanted) <= _JUDGED:
-        return int(world.state.setup[0]["judge_tick"])
+        return world.answer_ticks.stop
     return world.scenario.ticks
 
 
@@ -88,7 +88,7 @@ class WorldArena:
     def play(self, match: Match) -> Played:
         world, episodes = self.world, len(match.episodes.seeds)
         for name, phenotypes in match.phenotypes.items():
-            self._put(name, phenotypes)
+            put_phenotypes(world, name, phenotypes)
         games = episodes * len(next(iter(match.lineups.values())))
         results = {name: np.empty((games, world.n_animals)) for name in self.wanted}
         ticks = activations = 0
@@ -98,18 +98,10 @@ class WorldArena:
             used = min(world.n_worlds, games - first)
             for name, values in results.items():
                 values[first : first + used] = self._result(name)[:used]
-            played = world.state.worlds["next_motor_tick"][:used]
-            ticks += int(np.minimum(played, self.ticks).sum())
+            ticks += int(world.played_ticks[:used].sum())
             activations += int(world.tallies["activations"][:used].sum())
         shaped = {k: values.reshape(-1, episodes, world.n_animals) for k, values in results.items()}
         return Played(shaped, ticks * world.n_animals, activations)
-
-    def _put(self, name: str, phenotypes: Phenotypes) -> None:
-        state, first = self.world.state, self.world.genomes[name].start
-        if architecture := self.world.cohorts[name].architecture:
-            put_genes(state.nets, architecture, first, phenotypes.nets)
-        for trait, values in phenotypes.traits.items():
-            state.inherited[first : first + len(values), TRAIT_NAMES.index(trait)] = values
 
     def _play_batch(self, match: Match, teams: np.ndarray, episodes: np.ndarray) -> None:
         world = self.world

@@ -47,7 +47,7 @@ def _share_won(world: World, name: str) -> float:
 
 def _contest(world: World) -> dict[str, Any]:
     lags_s, male, rival = _lags_s(world), world.cohorts["male"].first, world.cohorts["rival"].first
-    call_s, calls = world.state.groups["call_s"][0], world.tallies["calls"].sum(axis=0)
+    call_s, calls = world.groups["call_s"][0], world.tallies["calls"].sum(axis=0)
     return {
         "chosen": _share_won(world, "male"),
         "calls_over_rival": calls[male] / max(calls[rival], 1),

@@ -92,9 +92,9 @@ def _yes_to_frames(bred: Bred) -> tuple[float, float]:
         ears, threshold_db = world.ears_db[:, 0], world.animals["traits"]["threshold_db"]
         levels = (ears.mean(axis=1) - threshold_db) / LEVEL_UNIT_DB
         heard.append(np.c_[levels, (ears[:, 0] - ears[:, 1]) / SIDE_UNIT_DB])
-    frames, setup = np.stack(heard, axis=1), world.state.setup[0]
+    frames = np.stack(heard, axis=1)
     answers = RecurrentNet.from_brain(brain).run(np.concatenate([frames, frames[:, ::-1]]))
-    asked = answers[:, setup["ask_tick"] : setup["judge_tick"], 0]
+    asked = answers[:, world.answer_ticks, 0]
     yes = getattr(asked, scenario.task.pool)(axis=1) > 0
     return yes[: len(frames)].mean(), yes[len(frames) :].mean()
 

@@ -3,34 +3,17 @@
 import numpy as np
 import pygame
 
-from ...agents.nets.architecture import INPUTS
-from ...agents.nets.layout import FIRST_LINK, NOW, lay_out
-from ...agents.nets.state import lag_of
+from ...agents.nets.layout import lay_out
 from ...agents.perception.senses import ACTIONS
 from ...envs import World
 from ...envs.build.groups import Cohort
 from ...envs.drawing.colours import GOLD, QUIET, WELL, ramp
+from ...envs.inspection import remembered
 from .column import Column, fill_bar, heat_map
 
 _SIGNED = ramp((110, 200, 255), (40, 90, 160), WELL, (190, 104, 40), (255, 220, 130))
 _GUTTER = 62
 _MOST_LAYERS, _MOST_ACTIONS = 4, 5
-
-
-def remembered(world: World, cohort: Cohort, number: int) -> tuple[np.ndarray, list[int]]:
-    """(activations ago, columns) of a net's values, as far back as it reads its inputs; and the
-    lags at which it does."""
-    assert cohort.architecture
-    nets = world.state.nets
-    slot, cursors = nets.slots[number], nets.cursors[number]
-    size = slot["stop_row"] - slot["first_row"]
-    links = enumerate(cohort.architecture.links, FIRST_LINK)
-    taps = [int((cursors[NOW] - cursors[k]) % size) for k, link in links if link.source == INPUTS]
-    if cohort.name in world.needs.policy:
-        hz = world.animals["traits"]["activation_hz"][0, number]
-        taps = [min(lag_of(tap_s, hz), size - 1) for tap_s in world.needs.taps_s]
-    rows = (cursors[NOW] - slot["first_row"] - np.arange(max(taps, default=0) + 1)) % size
-    return nets.units[slot["first_row"] + rows], taps
 
 
 def draw_brain(column: Column, world: World, cohort: Cohort, number: int) -> None:
@@ -55,7 +38,7 @@ def draw_brain(column: Column, world: World, cohort: Cohort, number: int) -> Non
             x = place.left + unit * place.width // layer.size
             pen.canvas.fill(WELL, (x - 1, place.top, 2, place.height))
         column.take(3)
-    group, place = world.state.groups[animal["group"]], column.take(24, _GUTTER)
+    group, place = world.groups[animal["group"]], column.take(24, _GUTTER)
     names = [list(ACTIONS)[k] for k in group["actions"][: min(group["n_actions"], _MOST_ACTIONS)]]
     pen.text("actions", (column.area.left, place.top - 1), 11, QUIET)
     for k, name in enumerate(names):

@@ -185,7 +185,7 @@ class Controls:
         if number is None or number >= self._world.n_animals:
             raise Refusal("Click an animal first")
         animal = self._world.animals[0, number]
-        return number, animal, self._world.state.groups[animal["group"]]
+        return number, animal, self._world.groups[animal["group"]]
 
     def _drop_speaker(self) -> None:
         self._session.drop(typical_playback(self._world, self._session.selected), self._pointed_m())

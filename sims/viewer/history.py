@@ -94,7 +94,7 @@ class Chronicle:
 
     def __init__(self, world: World) -> None:
         self._world, animals = world, world.animals[0]
-        has_call = world.state.groups["repertoire"]["first_sound"][animals["group"]] >= 0
+        has_call = world.groups["repertoire"]["first_sound"][animals["group"]] >= 0
         periods_s = animals["traits"]["period_s"][has_call]
         seconds = np.clip(
             _PERIODS_SHOWN * (np.median(periods_s) if len(periods_s) else 2), *_RASTER_S
@@ -155,7 +155,7 @@ class Probes:
         self._traces.append((tick, frames[:, self.numbers].copy()))
         while self._traces[0][0] < tick - _EARS_S * tick_hz:
             self._traces.popleft()
-        levels = world.state.ears.levels[self.numbers, :, : world.ear.bands].clip(0, 255)
+        levels = world.above_threshold_db[0, self.numbers].clip(0, 255)
         self.ears.ring[self.ears.scroll_to(tick)] = (
             levels * (sources["status"] == ACTIVE)[:, None, None]
         )

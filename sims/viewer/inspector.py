@@ -13,6 +13,7 @@ from ...envs.config.schema import Group
 from ...envs.drawing.colours import ALARM, GOLD, GOOD, QUIET, RULE, TEXT, WELL, blend, ramp
 from ...envs.drawing.legend import hertz
 from ...envs.drawing.scene import Scene
+from ...envs.inspection import firing
 from .brain_panel import draw_brain
 from .column import Column, curve, fill_bar, heat_map
 from .history import Probes
@@ -121,18 +122,6 @@ def _draw_choosing(column: Column, animal: np.void) -> None:
     way_m = max(mind["stop_at_m"] - animal["tallies"]["distance_m"], 0)
     column.meter("Worth, fading", mind["best"] / 100, GOLD, f"{max(mind['best'], 0):.0f} dB")
     column.meter("Still to go", way_m / animal["traits"]["bout_m"], GOOD, f"{way_m:.2f} m")
-
-
-def firing(world: World, cohort: Cohort, number: int) -> list[tuple[str, float]]:
-    """Each of an animal's fuzzy rules, and its strength in the last motor step."""
-    reflexes = world.state.reflexes
-    lanes = number - reflexes.blocks["first"]
-    own = np.flatnonzero((lanes >= 0) & (lanes < reflexes.blocks["count"]))
-    return [
-        (rule, float(np.nan_to_num(reflexes.work[block, row, lanes[block]])))
-        for reflex, block in zip(cohort.reflexes, own, strict=True)
-        for rule, row in zip(reflex.rules, reflex.strength_rows, strict=True)
-    ]
 
 
 def _draw_rules(column: Column, world: World, cohort: Cohort, number: int) -> None:

@@ -48,7 +48,7 @@ def draw_overview(column: Column, session: Session, scene: Scene) -> None:
         column.paragraph(_HABITS[_habit(world, name)], indent=38, most=2)
     _draw_task(column, world)
     draw_population(column, session)
-    meets = world.state.groups["seeks"].any() or world.state.groups["defends"].any()
+    meets = world.groups["seeks"].any() or world.groups["defends"].any()
     draw_raster(column, session, column.room * (0.62 if meets else 1))
     if meets and column.room > 55:
         _draw_news(column, session, scene)
@@ -63,7 +63,7 @@ def _draw_task(column: Column, world: World) -> None:
         and len(scores)
         and any(cohort.architecture for cohort in world.cohorts.values())
     ):
-        cue = f"This episode's cue is {world.state.worlds['cue'][0]}. " * bool(task.cues)
+        cue = f"This episode's cue is {world.cues[0]}. " * bool(task.cues)
         column.take(6)
         own = {
             name: world.scores[0, world.cohorts[name].numbers]
@@ -101,7 +101,7 @@ def draw_raster(column: Column, session: Session, height: float) -> None:
     """`height` includes the heading."""
     pen, world, raster = column.pen, session.world, session.chronicle.raster
     sources = world.sources[0]
-    voiced = world.state.groups["repertoire"]["first_sound"][sources["group"]] != SILENT
+    voiced = world.groups["repertoire"]["first_sound"][sources["group"]] != SILENT
     rows = np.flatnonzero(
         voiced & ((sources["status"] != ABSENT) | (sources["tallies"]["calls"] > 0))
     )

@@ -13,11 +13,12 @@ from ...envs import Scenario, World
 from ...envs.config.intervention_schema import MAX_INTERVENTIONS, Intervention
 from ...envs.config.saving import save_scenario
 from ...envs.config.schema import CROWD, Speaker
+from ...envs.playback import fit_speaker
 from ...envs.results import Results, joined
 from ..brains import brain_of
 from ..runs.recorder import Recorder
 from .history import Chronicle, Probes
-from .speakers import SPARES, fit_speaker, spare_speakers
+from .speakers import SPARES, spare_speakers
 
 _WRITE_S = 0.25  # of the run, gathered before it is written
 _MOST_LOOKS = 4  # inside the animals, in one advance

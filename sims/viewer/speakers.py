@@ -1,6 +1,5 @@
 """Speakers that are dropped into a running world, and what they play."""
 
-import dataclasses
 import itertools
 
 import numpy as np
@@ -12,7 +11,6 @@ from ...audio.levels import to_db
 from ...audio.sounds import Utterance
 from ...envs import Needs, Scenario, World
 from ...envs.build.allocate import is_crowd
-from ...envs.build.sound_bank import joined_banks
 from ...envs.config.scenario import MAX_GROUPS
 from ...envs.config.schema import Speaker
 
@@ -38,29 +36,6 @@ def with_spare_speakers(scenario: Scenario, needs: Needs) -> Scenario:
 
 def spare_speakers(scenario: Scenario) -> list[str]:
     return [name for name, speaker in scenario.speakers.items() if speaker is _SPARE]
-
-
-def fit_speaker(world: World, name: str, speaker: Speaker) -> None:
-    """Replace a speaker that has never been present, as if the scenario had given this one."""
-    lone = {"animals": {}, "speakers": {name: speaker}, "interventions": ()}
-    donor = World(world.scenario.model_copy(update=lone), threads=1)
-    donor.reset(world.state.worlds["seed"])
-    index, number = list(world.cohorts).index(name), world.cohorts[name].first
-    groups, fitted = world.state.groups, donor.sources[:, 0]
-    fitted["group"] = index
-    fitted["voice"]["first_sound"] += len(world.sounds)
-    donor.state.groups["repertoire"]["first_sound"] += len(world.sounds)
-    for key in "repertoire", "plays", "cue":
-        groups[key][index] = donor.state.groups[key][0]
-    world.sources[:, number], world.state.spreads[number] = fitted, donor.state.spreads[0]
-    world.place(number, donor.positions_m[:, 0])
-    world.state = world.state._replace(bank=joined_banks(world.state.bank, donor.state.bank))
-    world.sounds += donor.sounds
-    world.cohorts[name] = dataclasses.replace(world.cohorts[name], settings=speaker)
-    speakers = world.scenario.speakers | {name: speaker}
-    world.scenario = world.scenario.model_copy(update={"speakers": speakers})
-    if world.twin:
-        fit_speaker(world.twin, name, speaker)
 
 
 def typical_playback(world: World, preferred: int | None) -> Speaker:

@@ -4,8 +4,12 @@ import numpy as np
 import pytest
 
 from tungara.agents.nets.brain import save_brains
+from tungara.agents.perception.senses import ACTIONS, SENSES
+from tungara.agents.reflexes import REFLEX_FOLDER
 from tungara.envs import World, load_scenario
-from tungara.envs.config.schema import Task
+from tungara.envs.build.groups import cohorts_of
+from tungara.envs.config.schema import Task, WorldSettings
+from tungara.envs.listening import SUPPORTED_ACTIONS, SUPPORTED_SENSES, is_supported
 from tungara.sims.evolution import Population
 from tungara.sims.evolution.arena import RESULTS, WorldArena, draw_episodes
 from tungara.sims.evolution.listening import ListeningArena
@@ -43,6 +47,8 @@ def through_the_tick(population, match, wanted=RESULTS, games=50):
         ("pulse", {"world.bands": 20, f"{L}.brain.hears_sides": True, f"{L}.heading_deg": 70}),
         ("pulse", {f"{L}.brain.hears_bands": False, f"{L}.brain.senses": ["loudness", "cue_2"]}),
         ("pulse", {"task.yes_to": [], f"{L}.brain.actions": ["pick_3", "turn", "pick_1"]}),
+        ("pulse", {f"{L}.brain.senses": sorted(SUPPORTED_SENSES), f"{L}.reflexes": ["edge"]}),
+        ("pulse", {f"{L}.brain.actions": sorted(SUPPORTED_ACTIONS)}),
         ("pulse", {f"{L}.deaf": True, f"{L}.brain.hidden": 21, f"{L}.brain.output_kind": "linear"}),
     ],
 )
@@ -67,6 +73,9 @@ def test_listening_gives_what_the_full_tick_gives(name, settings):
         {f"{L}.brain.expand_inputs": {"products": "taps"}},
         {"evolve.traits.threshold_db": [10, 50]},
         {"evolve.reward.right_s": 1},
+        {f"{L}.window_s": 1},
+        {f"{L}.energy.rest_w": 100},
+        {"interventions": [{"time_s": 1, "who": "listener", "deaf": True}]},
     ],
     ids=str,
 )
@@ -74,6 +83,27 @@ def test_anything_more_than_listening_takes_the_full_tick(settings):
     population = Population(load_scenario("pulse", SMALL | settings), threads=1)
     assert isinstance(population.arena, WorldArena)
     assert np.isfinite(population.step()["best"])
+
+
+def test_a_reflex_that_calls_takes_the_full_tick(write):
+    rules = (REFLEX_FOLDER / "edge.fll").read_text().replace("turn", "call")
+    settings = SMALL | {f"{L}.reflexes": [write(rules, "sure.fll")]}
+    assert isinstance(Population(load_scenario("pulse", settings), threads=1).arena, WorldArena)
+
+
+def test_a_sense_an_action_or_a_setting_that_is_added_later_is_not_frozen(monkeypatch):
+    class Windy(WorldSettings):
+        wind_m_per_s: float = 0.0
+
+    scenario = load_scenario("pulse")
+    net = cohorts_of(scenario)["listener"].architecture
+    monkeypatch.setitem(SENSES, "warmth", "")
+    monkeypatch.setitem(ACTIONS, "duck", "")
+    for later in {"inputs": ("warmth", *net.inputs)}, {"outputs": ("answer", "duck")}:
+        assert not is_supported(scenario, net.model_copy(update=later))
+    for wind in 0, 3:
+        windy = Windy(**scenario.world.model_dump(), wind_m_per_s=wind)
+        assert is_supported(scenario.model_copy(update={"world": windy}), net) == (not wind)
 
 
 @pytest.mark.parametrize(("name", "brain"), [("phonotaxis", "phonotaxis"), ("arena", None)])

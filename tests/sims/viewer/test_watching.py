@@ -12,10 +12,9 @@ from tungara.core.errors import InputError
 from tungara.envs import World, load_scenario
 from tungara.envs.config.loading import SCENARIO_FOLDER
 from tungara.envs.config.saving import save_scenario
+from tungara.envs.inspection import firing, remembered
 from tungara.envs.rl import scripted
 from tungara.sims import run, watch
-from tungara.sims.viewer.brain_panel import remembered
-from tungara.sims.viewer.inspector import firing
 from tungara.sims.viewer.sources import prepare
 
 SMALL = (320, 240)

@@ -1,4 +1,4 @@
-"""The listening arena's kernels. They take the tick's own steps, in another order."""
+"""Kernels for an animal that only listens. They take the tick's own steps, in another order."""
 
 from typing import NamedTuple
 
@@ -23,18 +23,18 @@ from ...core.jit import entry, kernel
 from ...core.lanemath import clip
 from ...core.lanes import WIDTH, aligned_zeros, load, maximum, peek, splat, store
 from ...core.records import Record
-from ...envs.engine.air import gather, noise_row_at
-from ...envs.engine.emission import sound_voices
-from ...envs.engine.hearing import clock_strikes, write_inputs
-from ...envs.engine.responses import grade
-from ...envs.engine.sensing import look_around
-from ...envs.engine.state import State
+from .air import gather, noise_row_at
+from .emission import sound_voices
+from .hearing import clock_strikes, write_inputs
+from .responses import grade
+from .sensing import look_around
+from .state import State
 
-TOLD = ("right", "answer_error", "activations")  # the results that a booth can give
+TOLD = ("right", "answer_error", "activations")  # the results that they can give
 _ANSWER = list(ACTIONS).index("answer")
 
 
-class Booth(NamedTuple):
+class Workspace(NamedTuple):
     """One thread's room for `TRIALS` episodes at a time."""
 
     listeners: np.ndarray  # (episodes,) ANIMAL
@@ -48,13 +48,13 @@ class Booth(NamedTuple):
     pooled: np.ndarray  # (answer and picks, TRIALS)
 
 
-def make_booth(state: State, architecture: Architecture, nets: Nets, ticks: int) -> Booth:
+def make_workspace(state: State, architecture: Architecture, nets: Nets, ticks: int) -> Workspace:
     """It shares the weights of `nets`, which have one slot."""
     ears, links = state.ears, [k for k in architecture.links if k.source == INPUTS]
     columns = np.unique(np.array([unit for k in links for unit in architecture.sources(k)], int))
     readings = {k: aligned_zeros((TRIALS, *ears.levels.shape[1:])) for k in ("gathered", "levels")}
     living = {k: getattr(nets, k).copy() for k in ("units", "slots", "cursors", "plans")}
-    return Booth(
+    return Workspace(
         state.animals[:: state.setup[0]["sources"]].copy(),
         ears._replace(**readings),
         aligned_zeros((TRIALS, nets.units.shape[1])),
@@ -100,97 +100,99 @@ def record_sound(state: State, sound: np.ndarray, first: int, stop: int) -> None
 
 
 @kernel
-def _read(booth: Booth, sound: np.ndarray, first: int, lanes: int, since: int, tick: int) -> None:
+def _read(
+    work: Workspace, sound: np.ndarray, first: int, lanes: int, since: int, tick: int
+) -> None:
     for lane in range(lanes):
-        episode, animal = first + lane, booth.listeners[np.uintp(first + lane)]
+        episode, animal = first + lane, work.listeners[np.uintp(first + lane)]
         for band in range(0, sound.shape[3], WIDTH):
             both = lean = splat(0.0)
             for then in range(since, tick + 1):
                 both += load(sound, (episode, then, TOTAL, band))
                 lean += load(sound, (episode, then, SIDEWAYS, band))
-            integrate(booth.ears.gathered, lane, band, both, lean)
+            integrate(work.ears.gathered, lane, band, both, lean)
         animal.ear.ticks = tick + 1 - since
-        read_ears(booth.ears, lane, animal, chance(animal, tick, Purpose.EARS))
+        read_ears(work.ears, lane, animal, chance(animal, tick, Purpose.EARS))
 
 
 @kernel
 def _hear(
-    booth: Booth, setup: Record, group: Record, sound: np.ndarray, first: int, rate: float
+    work: Workspace, setup: Record, group: Record, sound: np.ndarray, first: int, rate: float
 ) -> int:
     """Fill `inputs` and `struck` for some episodes. Returns the number of activations."""
-    timer, lanes = booth.listeners[first], min(TRIALS, len(sound) - first)
+    timer, lanes = work.listeners[first], min(TRIALS, len(sound) - first)
     timer.clock, timer.clock_step = 0.0, rate * setup.tick_s
     count = since = intp(0)
     for tick in range(sound.shape[1]):
         if not clock_strikes(timer):
             continue
         if group.hears:
-            _read(booth, sound, first, lanes, since, tick)
+            _read(work, sound, first, lanes, since, tick)
         for lane in range(lanes):
-            animal = booth.listeners[np.uintp(first + lane)]
+            animal = work.listeners[np.uintp(first + lane)]
             if group.sums_bands:
-                sum_bands(booth.ears, lane, animal)
-            write_inputs(booth.ears, lane, animal, group, setup.bands, booth.rows, lane)
-        for k in range(len(booth.columns)):
+                sum_bands(work.ears, lane, animal)
+            write_inputs(work.ears, lane, animal, group, setup.bands, work.rows, lane)
+        for k in range(len(work.columns)):
             for lane in range(lanes):
-                value = peek(booth.rows, (lane, peek(booth.columns, k)))
-                booth.inputs[np.uintp(count), np.uintp(k), np.uintp(lane)] = value
-        booth.struck[count], count, since = tick, count + 1, tick + 1
-    booth.struck[count] = sound.shape[1]
+                value = peek(work.rows, (lane, peek(work.columns, k)))
+                work.inputs[np.uintp(count), np.uintp(k), np.uintp(lane)] = value
+        work.struck[count], count, since = tick, count + 1, tick + 1
+    work.struck[count] = sound.shape[1]
     return count
 
 
 @kernel
-def _clear_pools(booth: Booth, setup: Record, group: Record) -> None:
+def _clear_pools(work: Workspace, setup: Record, group: Record) -> None:
     """An action is 0 until the first activation, which a maximum counts if it is in the window."""
-    least = -1.0 if setup.pools_max and booth.struck[0] <= setup.ask_tick else 0.0
+    least = -1.0 if setup.pools_max and work.struck[0] <= setup.ask_tick else 0.0
     for k in range(group.n_actions):
         row = peek(group.actions, k) - _ANSWER
         for lane in range(0, TRIALS if row >= 0 else 0, WIDTH):
-            store(booth.pooled, (row, lane), splat(least))
+            store(work.pooled, (row, lane), splat(least))
 
 
 @kernel
-def _pool(booth: Booth, setup: Record, group: Record, held_ticks: int) -> None:
+def _pool(work: Workspace, setup: Record, group: Record, held_ticks: int) -> None:
     for k in range(group.n_actions):
         row = peek(group.actions, k) - _ANSWER
-        at = output_at(booth.nets, intp(0), booth.trials, k)
+        at = output_at(work.nets, intp(0), work.trials, k)
         for lane in range(0, TRIALS if row >= 0 else 0, WIDTH):
-            value = clip(load(booth.trials.ring, at + lane), -1.0, 1.0)
-            pooled = load(booth.pooled, (row, lane))
+            value = clip(load(work.trials.ring, at + lane), -1.0, 1.0)
+            pooled = load(work.pooled, (row, lane))
             if setup.pools_max:
                 pooled = maximum(value, pooled)
             else:
                 pooled += value * (held_ticks / (setup.judge_tick - setup.ask_tick))
-            store(booth.pooled, (row, lane), pooled)
+            store(work.pooled, (row, lane), pooled)
 
 
 @kernel
 def _think(
-    booth: Booth, setup: Record, group: Record, genome: int, rate: float, count: int
+    work: Workspace, setup: Record, group: Record, genome: int, rate: float, count: int
 ) -> None:
     """Run one net through the activations, and pool its answers."""
-    nets, trials, slot = booth.nets, booth.trials, intp(0)
+    nets, trials, slot = work.nets, work.trials, intp(0)
     nets.plans[0].max_hz = rate  # for the shortest ring that will do
     start_net(nets, slot, slot, genome, rate)
     start_trials(nets, slot, trials)
-    _clear_pools(booth, setup, group)
+    _clear_pools(work, setup, group)
     for step in range(count):
         row = input_at(nets, slot, trials)
-        for k in range(len(booth.columns)):
-            at = peek(booth.columns, k) * TRIALS
+        for k in range(len(work.columns)):
+            at = peek(work.columns, k) * TRIALS
             for lane in range(0, TRIALS, WIDTH):
-                store(trials.ring, row + at + lane, load(booth.inputs, (step, k, lane)))
-        began, ended = peek(booth.struck, step), peek(booth.struck, step + 1)
+                store(trials.ring, row + at + lane, load(work.inputs, (step, k, lane)))
+        began, ended = peek(work.struck, step), peek(work.struck, step + 1)
         held_ticks = min(ended, setup.judge_tick) - max(began, setup.ask_tick)
         step_trials(nets, slot, trials, held_ticks > 0)
         if held_ticks > 0:
-            _pool(booth, setup, group, held_ticks)
+            _pool(work, setup, group, held_ticks)
 
 
 @entry
 def answer_all(
-    booth: Booth,
+    work: Workspace,
     setups: np.ndarray,
     groups: np.ndarray,
     sound: np.ndarray,
@@ -200,18 +202,18 @@ def answer_all(
     results: np.ndarray,
 ) -> None:
     """Fill in (TOLD, genomes, episodes) for some `genomes`, which are in order of rate."""
-    setup, group = setups[0], groups[booth.listeners[0].group]
+    setup, group = setups[0], groups[work.listeners[0].group]
     for first in range(0, len(sound), TRIALS):
         rate, count = 0.0, intp(0)
         for genome in genomes:
             if rates[genome] != rate:
                 rate = rates[genome]
-                count = _hear(booth, setup, group, sound, first, rate)
-            _think(booth, setup, group, genome, rate, count)
+                count = _hear(work, setup, group, sound, first, rate)
+            _think(work, setup, group, genome, rate, count)
             for episode in range(first, min(first + TRIALS, len(sound))):
-                animal = booth.listeners[episode]
+                animal = work.listeners[episode]
                 for k in range(setup.cues + 1):
-                    animal.pooled[k] = booth.pooled[k, episode - first]
+                    animal.pooled[k] = work.pooled[k, episode - first]
                 right, error = grade(setup, cues[episode], animal, True)
                 for k, result in enumerate((1.0 * right, 1.0 * error, 1.0 * count)):
                     results[k, genome, episode] = result
