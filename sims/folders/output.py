@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ...core.errors import InputError
-from .mark import Mark, check_own, read_mark, seal, write_mark
+from .mark import Mark, check_own, seal, write_mark
 from .names import CHECKPOINTS, DEFAULT_PARENT, LOCK, MARK, REPORT, SUMMARY
-from .unmarked import inferred_mark
+from .unmarked import find_mark
 
 _DRAFT = re.compile(r"\..+\.\d+\.part\.\w+")  # what a kill leaves of `core.files.replacing`
 
@@ -73,7 +73,7 @@ class Output:
         """The mark of the work to go on with; or None, if the folder is free."""
         if not folder.exists() or (folder.is_dir() and all(map(_is_leftover, folder.iterdir()))):
             return None
-        mark = read_mark(folder) or inferred_mark(folder)
+        mark = find_mark(folder)
         resumable = mark and mark.kind == self._kind and mark.kind in CHECKPOINTS
         if resumable and not self._resume:  # a run that has ended has nothing to go on with
             resumable = (folder / CHECKPOINTS[self._kind]).exists() or not (

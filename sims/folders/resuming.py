@@ -21,7 +21,8 @@ from ...envs import Scenario, load_scenario
 from ...envs.config.loading import SCENARIO_FOLDER, file_settings, read_scenario
 from ...envs.config.saving import SCENARIO
 from .mark import reserve
-from .names import CHECKPOINTS, DEFAULT_PARENT, MARK
+from .names import CHECKPOINTS, DEFAULT_PARENT
+from .unmarked import find_mark
 
 _MAX_CHECKPOINT_BYTES = 16 * 10**9
 _UPKEEP = 0.02  # the share of the time that saving may take
@@ -91,7 +92,7 @@ def users_file(source: str | Path | Scenario) -> Path | None:
 def source_digest(source: str | Path | Scenario, free: Collection[str]) -> dict[str, str]:
     """For `Output`'s inputs: the settings in the user's scenario file, but for those in `free`."""
     path = users_file(source)
-    if not path or any(path.with_name(name).exists() for name in (MARK, *CHECKPOINTS.values())):
+    if not path or (path.name == SCENARIO and find_mark(path.parent)):
         return {}  # a folder's own is compared setting by setting
     text = json.dumps(dict(flattened(read_toml(path), free)), sort_keys=True, default=str)
     return {f"the scenario file {path.name}": hashlib.sha256(text.encode()).hexdigest()[:16]}

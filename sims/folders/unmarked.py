@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from ...envs.config.saving import SCENARIO
-from .mark import Mark
+from .mark import Mark, read_mark
 from .names import CHECKPOINTS, REPORT, SUMMARY
 
 _SAVED_SCENARIO = rb"# Every setting of one run"
@@ -17,8 +17,10 @@ _OTHER_FILES = {
 }
 
 
-def inferred_mark(folder: Path) -> Mark | None:
-    """A scenario.toml proves nothing, since users copy and write those."""
+def find_mark(folder: Path) -> Mark | None:
+    """Its own, or else what it would be. A scenario.toml proves nothing, since users copy those."""
+    if mark := read_mark(folder):
+        return mark
     scenario = _start(folder / SCENARIO, 10**6)
     kinds = [kind for kind, name in CHECKPOINTS.items() if (folder / name).is_file()]
     if re.match(_SAVED_SCENARIO, scenario):  # it may have ended, or been killed before it saved
