@@ -2,6 +2,7 @@ from .brains import save_brain
 from .choice import ChoiceResult, choose
 from .evolution import EvolveResult, evolve
 from .experiments import ExperimentResult, experiment
+from .measures.measuring import MeasureResult, measure
 from .recognition import Classification, TrainResult, classify, train
 from .runs.recorder import RunResult
 from .runs.running import run
@@ -14,6 +15,7 @@ __all__ = [
     "Classification",
     "EvolveResult",
     "ExperimentResult",
+    "MeasureResult",
     "RunResult",
     "SweepResult",
     "TrainResult",
@@ -22,6 +24,7 @@ __all__ = [
     "classify",
     "evolve",
     "experiment",
+    "measure",
     "run",
     "save_brain",
     "sweep",

@@ -27,6 +27,7 @@ COMMANDS = {  # each one's module and function
     "classify": ("recordings", "classify"),
     "voice": ("voice", "voice"),
     "choose": ("playback", "choose"),
+    "measure": ("choruses", "measure"),
 }
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .reading import Source, keys_of, numbered, read_columns
+from .reading import Source, keys_of, numbered, read_columns, respelled
 
 _NOBODY = ("", "na", "n/a", "none", "-")
 
@@ -31,9 +31,12 @@ def mating_success(choices: Source, males: Source) -> MatingSuccess:
     {'a': 2, 'b': 0}
     """
     chosen, rivals = read_columns(choices, ["choice"], ()), read_columns(males, ["animal"], ())
-    worlds = rivals.worlds() if chosen.worlds() else []
-    names, _ = numbered(keys_of([*worlds, rivals.values["animal"]]))
-    picks = keys_of([*(chosen.worlds() if worlds else []), chosen.values["choice"]])
+    ours, theirs = rivals.recording_columns(), chosen.recording_columns()
+    pairs = [(name, name) for name in ours if name in chosen.values]
+    worlds = pairs or ([(ours[0], theirs[0])] if len(ours) == len(theirs) == 1 else [])
+    columns = [(rivals.values[a], chosen.values[b]) for a, b in (*worlds, ("animal", "choice"))]
+    names, _ = numbered(keys_of([known for known, _ in columns]))
+    picks = keys_of([respelled(named, known) for known, named in columns])
     known, counted = set(names), Counter(picks)
     for row, (pick, name) in enumerate(zip(picks, chosen.values["choice"], strict=True)):
         if pick not in known and name.lower() not in _NOBODY:

@@ -1,12 +1,52 @@
 """Who is next to whom."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 TIE = 1.05  # a caller up to this much farther than the nearest is a neighbour too
 MOST_NEIGHBOURS = 64
 _SLANT = np.exp(1j)  # callers are sorted along a slant, on which no row or column bunches up
+
+
+class Company(NamedTuple):
+    """Among whom each caller's neighbours are sought."""
+
+    worlds: np.ndarray
+    kinds: np.ndarray  # equal for callers of one kind in one world
+    mixes: np.ndarray  # whether its neighbours may be of any kind
+
+    @classmethod
+    def of(cls, worlds: np.ndarray, species: np.ndarray, groups: np.ndarray) -> "Company":
+        """A caller's kind is its species, or its group where that is "".
+
+        Then the only one of its group, as in a duet, has the other groups for company.
+        """
+        _, kinds = np.unique(species.astype(str), return_inverse=True)
+        kinds = np.where(species == "", groups, groups.max(initial=0) + 1 + kinds)
+        _, kinds, sizes = np.unique(worlds + 1j * kinds, return_inverse=True, return_counts=True)
+        return cls(worlds, kinds, (species == "") & (sizes[kinds] == 1))
+
+    def pairs(self, callers: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """(caller or neighbour, pairs), as places in `callers`."""
+        found, mixes = np.stack(neighbours(self.kinds[callers], places)), self.mixes[callers]
+        if not mixes.any():
+            return found
+        mixed = np.stack(neighbours(self.worlds[callers], places))
+        return np.hstack([found[:, ~mixes[found[0]]], mixed[:, mixes[mixed[0]]]])
+
+    def in_words(self, placed: np.ndarray) -> str:
+        """`placed` says whether each caller's world has positions."""
+        several = len(np.unique(self.kinds)) > len(np.unique(self.worlds))
+        kind = " of its own kind" * (several and not self.mixes.all())
+        nearest, every = f"the nearest caller{kind}", f"every other caller{kind}"
+        words = nearest if placed.all() else f"{every}, as there are no positions"
+        if placed.any() and not placed.all():
+            words = f"{nearest}; in recordings without positions, {every}"
+        if kind and self.mixes.any():
+            words += "; of any kind, for a caller that is alone in its group"
+        return words
 
 
 def neighbours(worlds: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

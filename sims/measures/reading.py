@@ -9,11 +9,26 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ...core.errors import InputError
-from ...core.tables import find_columns, read_rows
+from ...core.tables import Row, find_columns, read_rows
+from ...core.units import unit_factor
 
 Source: TypeAlias = Any  # a CSV file's path, a dict of columns, or a DataFrame
+# Columns that name a recording, and those that do unless each animal has a value of its own.
+RECORDING = ("condition", "replicate", "world", "recording", "chorus", "night", "trial")
+PERHAPS_RECORDING = (
+    *("year", "date", "day", "site", "location", "pond", "session", "survey", "pair"),
+    *("begin_path", "begin_file", "in_file", "file", "sound_files", "sound_file", "audio_file"),
+)
 _ALIASES = {
-    "animal": ("male", "male_id", "animal_id", "caller", "individual", "frog", "id", "annotation"),
+    **{
+        name: tuple(f"{name}_{end}" for end in ("id", "name", "no", "number"))
+        for name in (*RECORDING, *PERHAPS_RECORDING)
+    },
+    "animal": (
+        *("male", "male_id", "animal_id", "caller", "caller_id", "individual", "individual_id"),
+        *("frog", "frog_id", "id", "annotation"),
+    ),
+    "group": ("role", "sex"),
     "start_s": (
         "start",
         "onset_s",
@@ -27,12 +42,10 @@ _ALIASES = {
     "duration_s": ("duration", "delta_time_s"),
     "x_m": ("x",),
     "y_m": ("y",),
-    "world": ("recording", "chorus", "night", "trial"),
     "choice": ("chosen", "mate", "male"),
 }
 _NUMBERS = ("start_s", "end_s", "duration_s", "x_m", "y_m")
-_MAY_BE_EMPTY = ("choice", "group", "choice_group", "condition", "replicate")
-_WORLD = ("condition", "replicate", "world")  # as in a sweep's tables
+_MAY_BE_EMPTY = ("choice", "species", "condition", "replicate", "end_s", "duration_s", "x_m", "y_m")
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 _LARGEST = 1e11
 
@@ -47,27 +60,59 @@ class Columns(NamedTuple):
         if faulty.any():
             raise self.error(int(faulty.argmax()), cause)
 
-    def worlds(self) -> list[np.ndarray]:
-        """The columns that tell one recording from another."""
-        names = _WORLD if set(_WORLD) <= set(self.values) else _WORLD[-1:]
-        return [self.values[name] for name in names if name in self.values]
+    def recording_columns(self) -> list[str]:
+        """Those that tell one recording from another, and not one animal from another."""
+        sure = [name for name in RECORDING[2:] if name in self.values]
+        if len(sure) and {"condition", "replicate"} <= set(self.values):  # as in a sweep's tables
+            sure = ["condition", "replicate", *sure]
+        for name in (*RECORDING[:2], *PERHAPS_RECORDING):
+            if name not in self.values or name in sure or len(set(self.values[name])) == 1:
+                continue
+            if self._has_company([*sure, name]) or not self._has_company(sure):
+                sure.append(name)
+        return sure
+
+    def _has_company(self, names: list[str]) -> bool:
+        """Whether any recording would hold two animals."""
+        if "animal" not in self.values:
+            return True
+        columns = [self.values[name] for name in (*names, "animal")]
+        animals = set(zip(*columns, strict=True))
+        return len({animal[:-1] for animal in animals}) < len(animals)
 
 
 def read_columns(source: Source, required: Sequence[str], optional: Sequence[str]) -> Columns:
-    optional = [*optional, *_WORLD]
+    """Names that differ only in case or spacing come back in the spelling that came first."""
+    optional = [*optional, *RECORDING, *PERHAPS_RECORDING]
     if isinstance(source, str | os.PathLike):
         columns = _from_file(os.fspath(source), required, optional)
     else:
         columns = _from_columns(source, required, optional)
     for name, column in columns.values.items():
         if name in _NUMBERS:
-            columns.refuse(~(abs(column) < _LARGEST), f"'{name}' is missing or far too large")
-        elif name not in _MAY_BE_EMPTY:
+            fits = (abs(column) < _LARGEST) | (np.isnan(column) & (name in _MAY_BE_EMPTY))
+            columns.refuse(~fits, f"'{name}' is missing or far too large")
+            continue
+        column[:] = respelled(column, column)
+        if name not in _MAY_BE_EMPTY:
             columns.refuse(column == "", f"'{name}' is empty; fill it in, or remove the row")
         if name == "animal":
             totals = np.array([each.lower().rstrip(":") in _TOTALS for each in column], bool)
             columns.refuse(totals, "this row sums up the others; remove it, or rename the animal")
     return columns
+
+
+def respelled(names: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Each name as `known` first spells it, whatever its case and spaces."""
+    spellings: dict[str, str] = {}
+    for name in dict.fromkeys(known.tolist()):
+        spellings.setdefault(_folded(name), name)
+    spelled = functools.cache(lambda name: spellings.get(_folded(name), name))
+    return np.array([*map(spelled, names.tolist())], object)
+
+
+def _folded(name: str) -> str:
+    return "".join(name.casefold().split())
 
 
 def keys_of(columns: Sequence[np.ndarray]) -> list[Any]:
@@ -94,10 +139,15 @@ def _from_file(path: str, required: Sequence[str], optional: Sequence[str]) -> C
     for name in [*required, *optional]:
         if name in required or any(row.cells[name] for row in rows):
             if name in _NUMBERS:
-                values[name] = np.array([row.number(name) for row in rows])
+                values[name] = np.array([_number(row, name) for row in rows])
             else:
                 values[name] = np.array([_composed(row.cells[name]) for row in rows], object)
     return Columns(values, lambda index, cause: rows[index].error(cause))
+
+
+def _number(row: Row, name: str) -> float:
+    blank = name in _MAY_BE_EMPTY and row.cells[name].lower() in ("", "na", "n/a", "nan")
+    return np.nan if blank else row.number(name)
 
 
 def _from_columns(table: Source, required: Sequence[str], optional: Sequence[str]) -> Columns:
@@ -113,6 +163,8 @@ def _from_columns(table: Source, required: Sequence[str], optional: Sequence[str
             raise InputError(f"the table has no column '{name}' among {header!r:.120}")
     values = {name: _column(name, table[header[place]]) for name, place in places.items()}
     for name, column in values.items():
+        if name in _NUMBERS:
+            values[name] = column * unit_factor(str(header[places[name]]), *names[name])
         if column.shape != (values[required[0]].size,):
             raise InputError(f"the table's column '{name}' should have one value for each row")
     filled = {

@@ -2,18 +2,23 @@
 
 import math
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ...envs.config.schema import Group
 from ...envs.engine.events import CHOICE
 from ...envs.world import World
 from .mating import spread_of
+from .neighbours import Company
 from .timing import Timing, measures_of, pooled
+
+UNNAMED = Group.model_fields["species"].default  # what a group that names no species gets
 
 
 class RunMeasures:
-    """Neighbours are animals of any group. Speakers are left out, as they are from calls.csv.
+    """Neighbours are animals of one kind. Speakers are left out, as they are from calls.csv.
 
     So are groups that have a life, whose slots pass from one individual to the next.
     """
@@ -21,7 +26,15 @@ class RunMeasures:
     def __init__(self, world: World) -> None:
         self._world = world
         worlds, _ = np.indices(world.animals.shape)
-        self.timing = Timing(worlds.ravel(), world.animals["group"].ravel())
+        groups = world.animals["group"].ravel()
+        self.species = {
+            name: "" if group.species == UNNAMED else Path(group.species).stem
+            for name, group in world.scenario.animals.items()
+            if group.count and (group.call or "call" in world.cohorts[name].outputs)
+        }
+        species = np.array([self.species.get(name, "") for name in world.cohorts], object)
+        self._company = Company.of(worlds.ravel(), species[groups], groups)
+        self.timing = Timing(self._company, groups)
         self._choosers = np.zeros(world.n_animals, bool)
         for name, group in world.scenario.animals.items():
             chooses = world.scenario.reached_by(name) and not (group.predator or group.life)
@@ -70,7 +83,7 @@ class RunMeasures:
                 continue
             own: dict[str, float] = {}
             group = scenario.animals.get(name)
-            if group and group.count and (group.call or "call" in cohort.outputs):
+            if name in self.species:
                 calls = world.tallies["calls"][:, cohort.numbers].sum()
                 present_s = self._present_s[:, cohort.numbers].sum()
                 own["call_rate_hz"] = float(calls / (present_s or math.nan))
@@ -101,10 +114,13 @@ class RunMeasures:
                 )
         return notes
 
-    def phase_counts(self) -> dict[str, Any]:
-        """Each group's histogram, if it has any phases."""
-        counts = zip(self._world.scenario.animals, self.timing.phase_counts, strict=False)
-        return {name: row.tolist() for name, row in counts if row.any()}
+    def curves(self) -> dict[str, Any]:
+        """For summary.json: how neighbours were chosen, and each group's histograms."""
+        world = self._world
+        numbers = [list(world.cohorts).index(name) for name in self.species]
+        calling = np.isin(world.animals["group"].ravel(), numbers)
+        words = Company(*(each[calling] for each in self._company)).in_words(np.array(True))
+        return {"neighbours": words} | self.timing.by_group(list(world.scenario.animals))
 
     def _choosing(self) -> dict[str, np.ndarray]:
         """One that never chose counts for her whole wait, so that the mean is a restricted mean."""

@@ -3,10 +3,13 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
+from .curves import Curves
+from .neighbours import Company
 from .window import CALL, Comparisons, Window
 
 WINDOW_S = 30.0
@@ -25,24 +28,25 @@ class Timing:
     """Holds a few windows of calls, however many pass through.
 
     The sums don't depend on how the calls are cut into batches, or on their order.
-    `worlds` and `groups` number each caller's. `shuffles` random shifts of each are tried as well.
+    `groups` numbers each caller's. `shuffles` random shifts of each are tried as well.
     """
 
     def __init__(
         self,
-        worlds: np.ndarray,
+        company: Company,
         groups: np.ndarray,
         window_s: float = WINDOW_S,
         shuffles: int = 0,
         seed: int = 0,
     ) -> None:
-        self._worlds, self._groups, self._seed = worlds, groups, seed
+        self._company, self._groups, self._seed = company, groups, seed
         self._length = round(window_s * _PER_S)
-        self._ends = np.full(len(worlds), 2**62)
+        self._ends = np.full(len(groups), 2**62)
         self._held: dict[int, list[np.ndarray]] = defaultdict(list)
         self._next = 0  # the first window that is not yet measured
-        self.sums = np.zeros(len(worlds), _SUMS)
+        self.sums = np.zeros(len(groups), _SUMS)
         self.phase_counts = np.zeros((groups.max(initial=0) + 1, PHASE_BINS), np.int64)
+        self.curves = Curves(len(self.phase_counts), self._length)
         self.shuffled = np.zeros(shuffles)  # the calls overlapped in each
 
     def add(
@@ -65,6 +69,7 @@ class Timing:
         held = held.take(np.lexsort((held["caller"], held["start"])))  # however they were batched
         arrays = {f"held.{name}": held[name] for name in CALL.names or ()}
         arrays |= {f"sums.{name}": self.sums[name] for name in _SUMS.names or ()}
+        arrays |= self.curves.arrays
         return arrays | {"next": np.array(self._next), "phase_counts": self.phase_counts}
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
@@ -73,6 +78,8 @@ class Timing:
             for name in rows.dtype.names or ():
                 rows[name] = arrays.get(f"{prefix}.{name}", 0)
         self._next, self.phase_counts[:] = int(arrays["next"]), arrays["phase_counts"]
+        for name, array in self.curves.arrays.items():
+            array[:] = arrays.get(name, 0)
         self._hold(held)
 
     def _hold(self, calls: np.ndarray) -> None:
@@ -90,11 +97,26 @@ class Timing:
         self._ends[:] = np.rint(np.multiply(ends_s, _PER_S))
         self._measure_before(2**62)
 
+    def by_group(self, names: Sequence[str]) -> dict[str, Any]:
+        """The histograms and curves of the groups that have any, as summary.json holds them."""
+        found: dict[str, dict[str, Any]] = {"phase_counts": {}, "lags": {}, "phase_response": {}}
+        for group, name in enumerate(names[: len(self.phase_counts)]):
+            if self.phase_counts[group].any():
+                found["phase_counts"][name] = self.phase_counts[group].tolist()
+            for key in "lags", "phase_response":
+                curve = getattr(self.curves, key)([group])
+                if curve.counts.any():
+                    found[key][name] = {
+                        field: [None if math.isnan(x) else round(x, 6) for x in values.tolist()]
+                        for field, values in curve._asdict().items()
+                    }
+        return found
+
     def _measure_before(self, stop: int) -> None:
         for index in sorted(index for index in self._held if self._next <= index < stop):
             parts = [part for near in range(3) for part in self._held.get(index - 1 + near, ())]
             calls, opens = np.concatenate(parts, dtype=CALL), index * self._length
-            self._measure(Window(calls, opens, self._length, self._worlds, self._ends))
+            self._measure(Window(calls, opens, self._length, self._company, self._ends))
             self._next = index + 1
             for old in index - 2, index - 1:
                 self._held.pop(old, None)
@@ -120,6 +142,7 @@ class Timing:
                 np.add.at(self.sums[name], callers, value)
             bins = np.floor(phases[phased] * PHASE_BINS + 0.5).astype(int) % PHASE_BINS
             np.add.at(self.phase_counts, (self._groups[callers[phased]], bins), 1)
+            self.curves.add(window, these, self._groups[callers])
             if len(self.shuffled):
                 self._shuffle(window, these, callers)
 
@@ -127,10 +150,10 @@ class Timing:
         """A caller's shift is the same in every window, since its phase may last through many."""
         others = window.callers[these.neighbour]
         rng = np.random.default_rng(self._seed)
-        lot = max(_AT_ONCE // max(len(callers), len(self._worlds)), 1)
+        lot = max(_AT_ONCE // max(len(callers), len(self._groups)), 1)
         for first in range(0, len(self.shuffled), lot):
             counts = self.shuffled[first : first + lot]
-            shifts = rng.random((len(counts), len(self._worlds)))
+            shifts = rng.random((len(counts), len(self._groups)))
             relative = shifts[:, callers] - shifts[:, others]
             counts += window.overlapped(these, relative).sum(axis=1)
 

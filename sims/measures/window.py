@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .neighbours import neighbours
+from .neighbours import Company
 
 CALL = np.dtype([("caller", "i4"), ("x_m", "f4"), ("y_m", "f4"), ("start", "i8"), ("end", "i8")])
 PAUSE = 3  # a cycle this many times the caller's median is a pause, and has no phase
 _BATCH_CALLS = 20_000
+_MOST_LAGS = 8  # of a neighbour's calls before each call
 
 
 class Comparisons(NamedTuple):
@@ -26,11 +27,11 @@ class Comparisons(NamedTuple):
 class Window:
     """The calls that start from `opens` to `opens + length`, and those of the windows either side.
 
-    No call is longer than `length`. `worlds` and `ends` (of its recording) are for every caller.
+    No call is longer than `length`. `ends` has the end of every caller's recording.
     """
 
     def __init__(
-        self, calls: np.ndarray, opens: int, length: int, worlds: np.ndarray, ends: np.ndarray
+        self, calls: np.ndarray, opens: int, length: int, company: Company, ends: np.ndarray
     ) -> None:
         stride = 5 * length
         calls = calls.take(np.argsort(calls["caller"] * np.int64(stride) + calls["start"]))
@@ -38,7 +39,7 @@ class Window:
         self._stop = np.append(self._first[1:], len(calls))
         self.callers, counts = calls["caller"][self._first], self._stop - self._first
         self.owner = np.repeat(np.arange(len(counts)), counts)
-        self._opens = np.arange(len(counts)) * stride
+        self._opens, self._length = np.arange(len(counts)) * stride, length
         self._lengths = np.clip(ends[self.callers] - opens, 1, length)
         self._onsets = calls["start"] - opens
         self._durations = calls["end"] - calls["start"]
@@ -51,7 +52,7 @@ class Window:
         self._find_pauses()
 
         self._inside = np.flatnonzero((self._onsets >= 0) & (self._onsets < length))
-        self._pair_up(calls.take(self._inside), worlds)
+        self._pair_up(calls.take(self._inside), company)
 
     def comparisons(self) -> Iterator[Comparisons]:
         """All of them, in batches of a bounded size."""
@@ -108,6 +109,33 @@ class Window:
         leads = (1 + np.sign(self._onsets[partners] - onsets)) / 2
         return np.where(clear & clear_too & (returned == these.call), leads, np.nan)
 
+    def lags(self, these: Comparisons) -> np.ndarray:
+        """(calls back, comparisons): the time since the neighbour's latest onsets, or -1."""
+        starts = self._opens[these.neighbour] + self._onsets[these.call]
+        latest = np.searchsorted(self._starts, starts, "right") - 1
+        lags = starts - self._starts[np.maximum(latest - np.arange(_MOST_LAGS)[:, None], 0)]
+        return np.where(lags < self._length, lags, -1)
+
+    def neighbours_pace(self, these: Comparisons) -> tuple[np.ndarray, np.ndarray]:
+        """The neighbour's calls a microsecond, and its median cycle, which is 0 if it has none."""
+        other = these.neighbour
+        return self._inside_counts[other] / self._lengths[other], self._medians[other]
+
+    def responses(self, these: Comparisons) -> tuple[np.ndarray, ...]:
+        """For cycles in which the neighbour starts a call: which, when, their length, and chance.
+
+        The last three are in the caller's median cycles. Chance is the mean of all its cycles that
+        last until then, since a neighbour is more likely to fall in a long cycle than a short one.
+        """
+        starts = self._opens[these.neighbour] + self._onsets[these.call]
+        delays = self._starts[np.searchsorted(self._starts, starts, "right")] - starts
+        owners, cycles = self.owner[these.call], self._cycles[these.call]
+        kept = np.flatnonzero(delays < np.minimum(cycles, self._medians[owners]))
+        owners, delays, stop = owners[kept], delays[kept], self._stop[owners[kept]]
+        longer = np.searchsorted(self._sorted_cycles, self._opens[owners] + delays, "right")
+        chance = (self._cycle_sums[stop] - self._cycle_sums[longer]) / (stop - longer)
+        return kept, *(each / self._medians[owners] for each in (delays, cycles[kept], chance))
+
     def _nearest(self, callers: np.ndarray, onsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each caller's call that starts nearest a time, and whether no other is as near."""
         times = self._opens[callers] + onsets
@@ -129,12 +157,15 @@ class Window:
         cycles[self._stop - 1] = 0
         medians = (np.sort(opens + cycles) - opens)[(self._first + self._stop) // 2]
         self._pauses = np.append(True, (cycles == 0) | (cycles > PAUSE * medians[self.owner]))
+        self._medians, self._cycles = medians, np.where(self._pauses[1:], 0, cycles)
+        self._sorted_cycles = np.sort(opens + self._cycles)
+        self._cycle_sums = np.append(0, np.cumsum(self._sorted_cycles - opens))
 
-    def _pair_up(self, inside: np.ndarray, worlds: np.ndarray) -> None:
+    def _pair_up(self, inside: np.ndarray, company: Company) -> None:
         """Neighbours are found among those who call in the window, from their mean places."""
         owners, size = self.owner[self._inside], len(self.callers)
         self._inside_counts = np.bincount(owners, minlength=size)
         active = np.flatnonzero(self._inside_counts)
         x, y = (np.bincount(owners, inside[axis], size)[active] for axis in ("x_m", "y_m"))
         places = (x + 1j * y) / self._inside_counts[active]
-        self._pairs = [active[each] for each in neighbours(worlds[self.callers[active]], places)]
+        self._pairs = active[company.pairs(self.callers[active], places)]

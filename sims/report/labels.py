@@ -18,6 +18,7 @@ _RAVEN_COLUMNS = (
     *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)"),
     *("Low Freq (Hz)", "High Freq (Hz)", "Annotation"),
 )
+_CARRIED = ("x_m", "y_m", "group", "species")  # so that measuring it finds the same neighbours
 _FAINT = 0.1  # a harmonic under this share of the strongest may lie outside the box
 _MARGIN = 1.1
 
@@ -39,9 +40,11 @@ def write_labels(folder: Path, world: World) -> None:
         raven_draft.open("w", encoding="utf-8") as raven,
         audacity_draft.open("w", encoding="utf-8") as audacity,
     ):
-        raven.write("\t".join(_RAVEN_COLUMNS) + "\n")
+        rows = csv.DictReader(line for line in calls if line.startswith(("world,", "0,")))
+        carried = [name for name in _CARRIED if name in (rows.fieldnames or ())]
+        raven.write("\t".join([*_RAVEN_COLUMNS, *carried]) + "\n")
         selection = 0
-        for call in csv.DictReader(line for line in calls if line.startswith(("world,", "0,"))):
+        for call in rows:
             place = float(call["x_m"]), float(call["y_m"])
             distance_m, channel = min((math.dist(place, p), n) for n, p in enumerate(points, 1))
             start_s, end_s = (float(call[key]) + distance_m / speed for key in ("start_s", "end_s"))
@@ -57,7 +60,8 @@ def write_labels(folder: Path, world: World) -> None:
                 f"{call['group']} {call['animal']}",
             )
             box = f"{low_hz / _MARGIN:.1f}\t{min(high_hz * _MARGIN, top_hz):.1f}"
-            raven.write(f"{selection}\tSpectrogram 1\t{channel}\t{times}\t{box}\t{label}\n")
+            about = "\t".join([label, *(call[name] for name in carried)])
+            raven.write(f"{selection}\tSpectrogram 1\t{channel}\t{times}\t{box}\t{about}\n")
             audacity.write(f"{times}\t{label}\n")
 
 

@@ -13,10 +13,17 @@ from .markup import card, clipped, counted, element, table
 from .wording import setting_label
 
 _MOST_CARDS, _MOST_CHARACTERS = 12, 60_000
-_KINDS = {"cells": "Sweep", "experiment": "Experiment", "generations": "Evolution"}
+_KINDS = {
+    "cells": "Sweep",
+    "experiment": "Experiment",
+    "generations": "Evolution",
+    "recordings": "Chorus",
+}
 _COUNTS = {
     "generations": "generation",
     "worlds": "world",
+    "calls": "call",
+    "recordings": "recording",
     "seeds": "replicate",
     "conditions": "condition",
     "replicates": "replicate",
@@ -29,7 +36,16 @@ _TALLIES = {
     "choices": "each",
 }
 _CONTROLS = {"starting": "the starting animals", "muted": "with all others muted"}
-_BULKY = ("format", "metrics", "phase_counts", "failures", "notes", "description")
+_BULKY = (
+    "format",
+    "metrics",
+    "phase_counts",
+    "lags",
+    "phase_response",
+    "failures",
+    "notes",
+    "description",
+)
 
 
 def kind_of(folder: Folder) -> str:
@@ -49,9 +65,10 @@ def heading(folder: Folder) -> Element:
         for name, group in groups
         if group.get("count")
     ]
+    facts += [f"{count:,} {name}" for name, count in list(summary.get("callers", {}).items())[:6]]
     facts += [f"{summary['seconds']:,.6g} s"] if "seconds" in summary else []
     facts += [counted(summary[key], noun) for key, noun in _COUNTS.items() if key in summary]
-    facts.append(f"seed {summary['seed']}")
+    facts += [f"seed {summary['seed']}"] if "seed" in summary else []
     notes = list(summary.get("notes", ()))[:20]
     if not summary.get("complete", True):
         notes.insert(0, f"This {kind.lower()} is not complete. The figures are of what there is.")
@@ -119,7 +136,7 @@ def _interval(metrics: dict[str, float], name: str) -> str:
 def _by_group(metrics: dict[str, float]) -> dict[str, dict[str, float]]:
     groups: dict[str, dict[str, float]] = {}
     for name, value in metrics.items():
-        group, dot, key = name.partition(".")
+        group, dot, key = name.rpartition(".")
         if dot:
             groups.setdefault(group, {})[key] = value
     return groups

@@ -8,7 +8,7 @@ from ...core.errors import InputError
 from ...core.files import write_text
 from ..folders import writing
 from ..folders.names import REPORT
-from . import lives, overview, runs, studies
+from . import lives, overview, runs, studies, timing
 from .folder import Folder, View
 from .markup import element
 
@@ -19,9 +19,10 @@ SECTIONS: dict[str, tuple[Callable[[Folder], Iterable[Element]], ...]] = {
         runs.raster,
         runs.call_rates,
         runs.tracks,
-        runs.phases,
+        timing.timing,
         studies.pictures,
     ),
+    "Chorus": (runs.raster, runs.call_rates, timing.timing),
     "Evolution": (studies.evolution,),
     "Experiment": (studies.pictures, studies.sounds),
     "Sweep": (studies.failures, studies.sweep),

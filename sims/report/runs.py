@@ -1,4 +1,4 @@
-"""The figures of a run. All but the phases are of world 0."""
+"""The figures of a run. They are of world 0, or of a real chorus's first recording."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -9,14 +9,14 @@ import numpy as np
 from ..figures import GREY
 from .charts import chart, coloured, line_figure, strokes
 from .folder import Folder
-from .markup import clipped, counted, figure
+from .markup import clipped, figure
 from .sound import Range, sound_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 EXCERPT_S = 15.0
-_MOST_ROWS, _MOST_BARS, _MOST_GROUPS = 40, 4000, 4
+_MOST_ROWS, _MOST_BARS = 40, 4000
 _MOST_TRACKS, _MOST_POINTS = 400, 12_000
 _LAND, _WATER = "#e9eddc", "#dcebf3"
 
@@ -37,15 +37,17 @@ def raster(folder: Folder) -> Iterator[Element]:
     ):
         if excerpt := folder.rows(file):
             calls = excerpt.columns
-            shown = (calls["end_s"] > span_s[0]) & (calls["start_s"] < span_s[1])
-            for caller in np.unique(calls[who][shown]):
-                own = shown & (calls[who] == caller) if len(rows) < _MOST_ROWS else slice(0)
+            calls = calls | {"end_s": np.fmax(calls["end_s"], calls["start_s"])}
+            shown = (calls["end_s"] >= span_s[0]) & (calls["start_s"] < span_s[1])
+            for caller, kind in sorted({*zip(calls[who][shown], calls[group][shown], strict=True)}):
+                own = shown & (calls[who] == caller) & (calls[group] == kind)
+                own = own if len(rows) < _MOST_ROWS else slice(0)
                 rows.append((caller, calls[group][own], calls["start_s"][own], calls["end_s"][own]))
     if not rows or span_s[1] <= span_s[0]:
         return
     callers, rows = len(rows), rows[:_MOST_ROWS]
-    colours, most = _colours(folder), _MOST_BARS // len(rows)
-    pitch, least_s = np.clip(280 // len(rows), 13, 34), (span_s[1] - span_s[0]) / 1000
+    colours, most = colours_of(folder), _MOST_BARS // len(rows)
+    pitch, least_s = np.clip(280 // len(rows), 13, 34), (span_s[1] - span_s[0]) / 400
     with chart(("time (s)", "caller"), wide=True, height=len(rows) * pitch) as (axes, svg):
         for place, (_, groups, start_s, end_s) in enumerate(rows):
             bars = np.c_[start_s, np.maximum(end_s, start_s + least_s)][:most]
@@ -53,29 +55,15 @@ def raster(folder: Folder) -> Iterator[Element]:
             strokes(axes, [(bar, (place, place)) for bar in bars], lw=0.7 * pitch, **style)
         axes.set_yticks(range(len(rows)), [clipped(str(row[0]), 11) for row in rows])
         axes.set(xlim=span_s, ylim=(len(rows) - 0.4, -0.6))
-    caption = f"{_of(folder, span_s)}, as timed at each caller."
+    caption = f"{_of(folder, span_s)}{', as timed at each caller' * bool(folder.scenario)}."
     if callers > len(rows):
         caption += f" These are the first {len(rows)} of {callers:,} callers."
     if any(len(row[2]) > most for row in rows):
         caption += f" Only each one's first {most} calls are drawn."
-    if not folder.has("audio.wav"):
+    if folder.scenario and not folder.has("audio.wav"):
         caption += " Run with --audio for the sound and its spectrogram."
     legend = {str(row[1][0]): colours.get(str(row[1][0]), GREY) for row in rows}
     yield figure("Who called when", svg, caption=caption, legend=legend, wide=True)
-
-
-def phases(folder: Folder) -> Iterator[Element]:
-    for name, counts in list(folder.summary.get("phase_counts", {}).items())[:_MOST_GROUPS]:
-        shares, step = 100 * np.append(counts, counts[0]) / sum(counts), 360 / len(counts)
-        with chart(("phase in the neighbour's cycle", "share of calls (%)")) as (axes, svg):
-            colour, chance = _colours(folder).get(name, GREY), 100 / len(counts)
-            axes.bar(step * np.arange(len(shares)), shares, 0.9 * step, color=colour)
-            axes.axhline(chance, c=GREY, ls="--", lw=1)
-            axes.set_xticks(angles := range(0, 361, 90), [f"{angle}°" for angle in angles])
-            axes.set(xlim=(0, 360), ylim=(0, 1.06 * max(*shares, 1.5 * chance)))
-        caption = "0° is synchrony and 180° alternation; the dashed line is chance. "
-        caption += f"{counted(sum(counts), 'phase')}, of all worlds."
-        yield figure(f"Phase between neighbours: {name}", svg, caption=caption)
 
 
 def call_rates(folder: Folder) -> Iterator[Element]:
@@ -83,13 +71,14 @@ def call_rates(folder: Folder) -> Iterator[Element]:
     if not calls or (bins := min(len(calls.columns["start_s"]) // 30, 60)) < 3 or not until_s:
         return
     edges, lines = np.linspace(0, until_s, bins + 1), {}
-    for name, group in folder.scenario["animals"].items():
-        starts = calls.columns["start_s"][calls.columns["group"] == name]
-        if len(starts) and "life" not in group:
-            rates = np.histogram(starts, edges)[0] / edges[1] / group["count"]
+    for name in colours_of(folder):
+        own, group = calls.columns["group"].astype(str) == name, _groups(folder).get(name, {})
+        if own.any() and "life" not in group:
+            count = group.get("count") or len(np.unique(calls.columns["animal"][own]))
+            rates = np.histogram(calls.columns["start_s"][own], edges)[0] / edges[1] / count
             lines[name] = np.repeat(edges, 2)[1:-1], np.repeat(rates, 2)
     caption = f"{_of(folder, (0, until_s))}, in steps of {edges[1]:.3g} s."
-    labels, colours = ("time (s)", "calls a second, each"), _colours(folder)
+    labels, colours = ("time (s)", "calls a second, each"), colours_of(folder)
     if lines:
         yield line_figure(
             "Call rate", lines, labels, caption, from_zero=True, colours=colours, wide=True
@@ -101,7 +90,7 @@ def tracks(folder: Folder) -> Iterator[Element]:
         return  # they were born at all times, so there is no start to show
     if not (animals := folder.rows("animals.csv")):
         return
-    colours, legend = _colours(folder), {}
+    colours, legend = colours_of(folder), {}
     starts, taken = animals.columns, folder.rows("tracks.csv")
     places = taken.columns if taken else starts
     # At random, since every nth animal of a grid would make stripes.
@@ -147,28 +136,42 @@ def _ground(axes: "Axes", world: dict) -> None:
         axes.fill_between((bank, width - bank), bank, height - bank, fc=_WATER, zorder=0)
 
 
-def _colours(folder: Folder) -> dict[str, str]:
-    return coloured([*folder.scenario.get("animals", ()), *folder.scenario.get("speakers", ())])
+def colours_of(folder: Folder) -> dict[str, str]:
+    speakers, real = folder.scenario.get("speakers", ()), folder.summary.get("callers", ())
+    return coloured([*_groups(folder), *speakers, *real])
+
+
+def _groups(folder: Folder) -> dict[str, dict]:
+    return folder.scenario.get("animals", {})
+
+
+def _seconds(folder: Folder) -> float:
+    return folder.summary.get("seconds") or folder.summary.get("first_recording_s", 0)
 
 
 def _listed_until(folder: Folder, name: str, column: str) -> float:
     """The time up to which the excerpt of a table is whole."""
     rows = folder.rows(name)
-    return rows.columns[column][-1] if rows and not rows.whole else folder.summary.get("seconds", 0)
+    return rows.columns[column][-1] if rows and not rows.whole else _seconds(folder)
 
 
 def _excerpt(folder: Folder) -> Range:
     """From the second in which anything first sounds."""
     tables = [rows for name in ("calls.csv", "playbacks.csv") if (rows := folder.rows(name))]
     first_s = min((rows.columns["start_s"].min() for rows in tables), default=0)
-    until_s = _listed_until(folder, "calls.csv", "start_s") or folder.summary.get("seconds", 0)
-    start_s = max(0, min(np.floor(first_s), until_s - EXCERPT_S))
-    return start_s, min(start_s + EXCERPT_S, until_s)
+    until_s = _listed_until(folder, "calls.csv", "start_s") or _seconds(folder)
+    # Real callers may be of any pace, and the lags were cut to suit theirs.
+    cycles_s = [lags["edges_s"][-1] for lags in folder.summary.get("lags", {}).values()]
+    length_s = 10 * max(cycles_s) if cycles_s and not folder.scenario else EXCERPT_S
+    start_s = max(0, min(np.floor(first_s), until_s - length_s))
+    return start_s, min(start_s + length_s, until_s)
 
 
 def _of(folder: Folder, span_s: Range) -> str:
     """Says how much of the run is shown."""
-    seconds, worlds = folder.summary["seconds"], folder.summary.get("worlds", 1)
+    seconds, worlds = _seconds(folder), folder.summary.get("worlds", 1)
     part = f"From {span_s[0]:,.6g} to {span_s[1]:,.6g} s of {seconds:,.6g} s"
+    if recordings := folder.summary.get("recordings"):
+        return part + ", in the first recording" * (recordings > 1)
     whole = span_s[1] - span_s[0] >= seconds
     return ("The whole run" if whole else part) + (", in world 0" if worlds > 1 else "")

@@ -146,7 +146,7 @@ class Recorder:
             warnings.warn(note, stacklevel=4)
         contents["notes"] = self._notes + contents["notes"]
         contents["metrics"] |= measures.metrics()
-        contents["phase_counts"] = measures.phase_counts()
+        contents |= measures.curves()
         summary = write_summary(self.folder, self._bare, **contents)
         if self._soundtrack and self._world.scenario.record.calls:
             reserve(self.folder, RAVEN, AUDACITY)

@@ -49,7 +49,10 @@ class RunTables:
                 self._life.add_census(world.ecology.census())
         seekers = [g for name, g in scenario.animals.items() if scenario.reached_by(name)]
         track = {"world": None, "time_s": 4, "animal": None, "x_m": 3, "y_m": 3, "heading_deg": 1}
-        self._calls = self._open("calls", record.calls, _WHO | _CALL | {"pitch_hz": 1})
+        species = self.measures.species
+        self._species = np.array([species.get(name, "") for name in self._groups], object)
+        mixed = {"species": None} if len(species) > 1 and any(species.values()) else {}
+        self._calls = self._open("calls", record.calls, _WHO | _CALL | {"pitch_hz": 1} | mixed)
         self._playbacks = self._open(
             "playbacks",
             record.calls and scenario.speakers,
@@ -177,6 +180,7 @@ class RunTables:
                     **self._who(*who, calls["tick"]),
                     **placed,
                     speaker=self._groups[who[1]],
+                    species=self._species[who[1]],
                     level_db=to_db(calls["power"]),
                     repeats=np.where(repeats < 0, np.nan, repeats),
                     pitch_hz=np.where(tone, tone_hz(calls["tone_step"]), np.nan),

@@ -17,7 +17,7 @@ from tungara.sims.measures import (
     overlap,
     phase,
 )
-from tungara.sims.measures.neighbours import TIE, neighbours
+from tungara.sims.measures.neighbours import TIE, Company, neighbours
 from tungara.sims.measures.timing import Timing
 from tungara.sims.runs.recorder import Recorder
 
@@ -124,7 +124,8 @@ def test_overlap_and_chance_match_trying_every_shift(seed):
 def test_the_sums_do_not_depend_on_how_calls_arrive(seed, cuts_s):
     callers, starts, ends = random_calls(seed)
     columns = callers, starts / 100, ends / 100, np.sin(starts), np.cos(starts)
-    whole, parts = (Timing(np.zeros(3, int), np.zeros(3, int), 1.5) for _ in range(2))
+    one_kind = Company(np.zeros(3, int), np.zeros(3, int), np.zeros(3, bool))
+    whole, parts = (Timing(one_kind, np.zeros(3, int), 1.5) for _ in range(2))
     whole.add(*columns)
     for since_s, now_s in itertools.pairwise([0, *sorted(cuts_s), 27]):
         ended = (since_s <= ends / 100) & (ends / 100 < now_s)
@@ -133,6 +134,7 @@ def test_the_sums_do_not_depend_on_how_calls_arrive(seed, cuts_s):
     whole.finish(27)
     parts.finish(27)
     assert whole.sums.tolist() == parts.sums.tolist()
+    np.testing.assert_equal(whole.curves.arrays, parts.curves.arrays)
 
 
 def test_shuffles_reject_avoidance_but_not_independent_rhythms():
