@@ -1,6 +1,7 @@
 """A policy in a plain `World`, to watch it or to record it, with no episodes and no wrapper."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ from ..build.allocate import Needs
 from ..world import World
 from .controls import Controls
 from .options import Source, cast_policy
+from .stepping import EARLY
 
 Policy = Callable[[np.ndarray], ArrayLike]
 
@@ -25,7 +27,7 @@ class Driver(Controls):
     def __init__(self, world: World, policy: Policy, discrete: bool = False) -> None:
         super().__init__(world, discrete)
         self.policy, self.decode = policy, self.interface.decode
-        self._state, world.driver = world.state, self.advance_to
+        self._state, world.driver, self._has_run = world.state, self.advance_to, False
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_state": None}
@@ -37,12 +39,22 @@ class Driver(Controls):
         clocks, ledger = self.world.state.worlds, self.ledger
         if self.world.tick == 0 and hasattr(self.policy, "reset"):
             self.policy.reset()
+        if self.world.tick and not self._has_run:
+            self._rejoin()
+        self._has_run |= tick > self.world.tick
         ledger.rules["pause_tick"] = tick
         while clocks["tick"].min() < tick:
             ledger.episodes["over"] = False  # the world goes on when they are all out
             observations = self.run(True)
             if clocks["waiting"].any():
                 ledger.actions[:] = self.decode(self.policy(observations), (self.rows,))
+
+    def _rejoin(self) -> None:
+        """A world that was restored is in the midst of a step."""
+        per_tick, episodes = self.ledger.rules["per_tick"].item(), self.ledger.episodes
+        done = math.floor(self.world.tick * per_tick + EARLY)
+        first, after = (math.ceil((each - EARLY) / per_tick) for each in (done, done + 1))
+        episodes["from_tick"], episodes["due_tick"] = first, after - 1
 
 
 def policy_world(

@@ -23,7 +23,7 @@ from .prefetch import fetch_animals, fetch_senses, fetch_taps
 
 OBSERVATION_LIMIT = 10.0
 NAN_ACTION = -1
-_EARLY = 1e-7  # of an activation, as in `hearing`
+EARLY = 1e-7  # of an activation, as in `hearing`
 
 RULES = record(
     per_tick="f8",  # activations
@@ -77,8 +77,8 @@ def _apply_actions(state: State, ledger: Ledger, world: int) -> None:
 def _begin_step(state: State, ledger: Ledger, world: int, from_tick: int) -> None:
     """Set the agents' clocks to strike together, when a net's would, or as the episode ends."""
     rules, episode = ledger.rules[0], ledger.episodes[np.uintp(world)]
-    activation = math.floor(from_tick * rules.per_tick + _EARLY) + 1
-    due_tick = math.ceil((activation - _EARLY) / rules.per_tick) - 1
+    activation = math.floor(from_tick * rules.per_tick + EARLY) + 1
+    due_tick = math.ceil((activation - EARLY) / rules.per_tick) - 1
     episode.from_tick, episode.due_tick = from_tick, max(min(due_tick, rules.end_tick), from_tick)
     phase = 1.0 - (episode.due_tick + 1 - from_tick) * rules.per_tick
     first_slot = world * state.setup[0].sources

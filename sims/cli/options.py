@@ -33,6 +33,10 @@ Set = Annotated[
     ),
 ]
 Brain = Annotated[str | None, typer.Option(metavar="FILE", help="A brain for the task's animals.")]
+Policy = Annotated[
+    str | None,
+    typer.Option(metavar="MODULE:NAME", help="A function that drives the task's animals."),
+]
 Hours = Annotated[float | None, typer.Option(help="Stop after this long on the clock.")]
 Resume = Annotated[
     bool, typer.Option("--resume", help="Go on with the run in --out, or the latest in runs/.")

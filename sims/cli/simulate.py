@@ -23,12 +23,15 @@ def run(
     seed: options.Seed = None,
     changes: options.Set = None,
     brain: options.Brain = None,
+    policy: options.Policy = None,
     hours: options.Hours = None,
     threads: options.Threads = None,
     out: options.Out = None,
 ) -> None:
     """Simulate a scenario headless. Prints the folder that holds its tables and summary."""
-    way_on = functools.partial(options.to_resume, "run", hours=hours, seconds=hours and seconds)
+    way_on = functools.partial(
+        options.to_resume, "run", hours=hours, seconds=hours and seconds, policy=policy
+    )
     with options.telling_of_stop(way_on):
         result = running.run(
             scenario,
@@ -38,6 +41,7 @@ def run(
             audio=audio,
             settings=options.parse_settings(changes),
             brain=brain,
+            policy=policy,
             hours=hours,
             resume=resume,
             threads=threads,

@@ -47,6 +47,7 @@ def sweep(
     seed: options.Seed = None,
     changes: options.Set = None,
     brain: options.Brain = None,
+    policy: options.Policy = None,
     hours: options.Hours = None,
     threads: options.Threads = None,
     out: Annotated[
@@ -68,6 +69,7 @@ def sweep(
             seed=seed,
             settings=options.parse_settings(changes),
             brain=brain,
+            policy=policy,
             hours=hours,
             resume=resume,
             threads=threads,

@@ -25,10 +25,7 @@ def watch(
     seed: options.Seed = None,
     changes: options.Set = None,
     brain: options.Brain = None,
-    policy: Annotated[
-        str | None,
-        typer.Option(metavar="MODULE:NAME", help="A function that drives the task's animals."),
-    ] = None,
+    policy: options.Policy = None,
     select: Annotated[
         int | None,
         typer.Option(metavar="ANIMAL", help="Look inside this one, and hear by its ears."),

@@ -1,10 +1,11 @@
-"""Telling whether the user's Python was edited between two goes."""
+"""The user's Python: telling whether it was edited between two goes, and sending it to workers."""
 
 import contextlib
 import dis
 import functools
 import hashlib
 import importlib.util
+import re
 import sys
 import sysconfig
 from collections.abc import Collection, Iterator, Mapping, Set
@@ -14,7 +15,10 @@ from typing import Any
 
 import numpy as np
 
+from ...core.errors import InputError
+
 _PLAIN = type(None), type(...), bool, int, float, complex, str, bytes, range, slice, PurePath
+_WEIGHTS_FILE = re.compile(r"^(?:\w+Path\()?'(.{1,250}\.(?:np[yz]|pth?|zip|onnx|safetensors))'\)?$")
 
 
 def code_digest(code: Any) -> str:
@@ -26,6 +30,13 @@ def code_digest(code: Any) -> str:
     if isinstance(code, Path):
         return hashlib.sha256(code.read_bytes()).hexdigest()[:16]
     return hashlib.sha256("\0".join(_parts(code, (), (), set())).encode()).hexdigest()[:16]
+
+
+def policy_digest(policy: Any) -> str:
+    """A `code_digest` that also covers the files of weights which the code names."""
+    parts = _parts(policy, (), (), set())
+    files = (Path(found[1]) for part in parts if (found := _WEIGHTS_FILE.search(part)))
+    return code_digest([policy, *(code_digest(file) for file in files if file.is_file())])
 
 
 def _parts(
@@ -73,13 +84,17 @@ def _contents(thing: Any, names: Collection[str]) -> Collection[Any]:
         case type():
             return [thing.__qualname__]
     if hasattr(type(thing), "__array__"):
-        with contextlib.suppress(TypeError, RuntimeError):  # torch, if it holds a gradient
-            array = np.asarray(thing)
+        with contextlib.suppress(TypeError, RuntimeError):
+            array = np.asarray(thing.detach().cpu() if hasattr(thing, "detach") else thing)
             return array.shape, array.tolist() if array.dtype.hasobject else array.tobytes()
     if _is_users_class(type(thing)):
         return type(thing), object.__getstate__(thing)
     attributes = getattr(thing, "__dict__", {})
     named = {key: attributes[key] for key in sorted(names) if key in attributes}
+    if hasattr(type(thing), "state_dict"):  # a net of torch's
+        return repr(thing), thing.state_dict()
+    if hasattr(type(thing), "get_parameters"):  # a model of Stable-Baselines3's
+        return [thing.get_parameters()]
     # Decorators, Numba's among them, keep what they wrap.
     return getattr(thing, "__name__", None), getattr(thing, "__wrapped__", None), named
 
@@ -120,3 +135,27 @@ def _is_users(file: str | None) -> bool:
     )
     installed = [Path(sysconfig.get_path("stdlib")), *ours]
     return "-packages" not in file and not any(map(Path(file).is_relative_to, installed))
+
+
+def pickled(holder: Any, function: Any, option: str) -> bytes:
+    """`holder`, for a worker that can't import the user's modules beside its `function`."""
+    import cloudpickle
+
+    file = getattr(sys.modules.get(getattr(function, "__module__", "")), "__file__", None)
+    folders = [Path.cwd(), *([Path(file).parent] if file else [])]
+    modules = [
+        module
+        for name, module in list(sys.modules.items())
+        if isinstance(module, ModuleType) and vars(module).get("__name__") == name
+        if _is_users(own := vars(module).get("__file__"))
+        if any(map(Path(str(own)).is_relative_to, folders))
+    ]
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return cloudpickle.dumps(holder)
+    except Exception as error:
+        raise InputError(f"{option}: the function can't be sent to workers: {error}") from None
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)

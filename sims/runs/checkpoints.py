@@ -17,7 +17,7 @@ from ...core.errors import InputError
 from ...envs import Scenario, World, load_scenario
 from ...envs.config.saving import SCENARIO
 from ...envs.snapshots import restore, snapshot
-from ..folders import POLICY, SUMMARY, own_version
+from ..folders import SUMMARY, own_version
 from ..folders.names import CHECKPOINTS
 from ..folders.resuming import check_unedited, checkpoint_arrays, settings_of, write_checkpoint
 from ..report.folder import Folder
@@ -109,8 +109,6 @@ def finished_summary(folder: Path, scenario: Scenario) -> dict[str, Any] | None:
 
 def resumable(folder: Path, scenario: Scenario) -> Checkpoint | None:
     """The checkpoint to go on from; or None, if the run was killed before its first."""
-    if (folder / POLICY).exists():
-        raise InputError(f"a policy drove the run in {folder}, so it can't be resumed")
     if not (folder / CHECKPOINT).exists():
         return None
     saved, had = read_checkpoint(folder), load_scenario(folder / SCENARIO)

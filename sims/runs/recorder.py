@@ -28,6 +28,7 @@ from ..soundtrack import Soundtrack
 from ..stopping import stoppable
 from .checkpoints import CHECKPOINT, Checkpoint, save_checkpoint
 from .lineages import has_died_out, life_metrics, life_notes, summed_tallies
+from .policies import Policy, driven_world
 from .tables import RunTables
 
 AUDIO = "audio.wav"
@@ -56,14 +57,14 @@ class Recorder:
     """Writes a run's folder, whether or not someone watches. Making one writes nothing.
 
     `bare` leaves out the notes on settings, scenario.toml, report.html and the checkpoint, as a
-    sweep's cells do.
+    sweep's cells do. `policy` is the one that drives the world.
     """
 
-    def __init__(self, world: World, bare: bool = False) -> None:
+    def __init__(self, world: World, bare: bool = False, policy: Policy | None = None) -> None:
         self._notes = [] if bare else world_notes(world)
         for note in self._notes:
             warnings.warn(note, stacklevel=3)
-        self._world, self._bare = world, bare
+        self._world, self._bare, self._policy = world, bare, policy
         self._soundtrack = Soundtrack(world) if world.scenario.record.audio else None
         self._adding: Future | None = None
         # This compiles while Ctrl-C still leaves nothing behind. It also drops the founders' births
@@ -184,7 +185,7 @@ class Recorder:
             return
         world = self._world
         alone = load_scenario(world.scenario, {"run.worlds": 1})
-        again = World(alone, Needs(traced=1), threads=world.threads)
+        again = driven_world(alone, Needs(traced=1), self._policy, world.threads)
         with progress_bar("Mixing what went before", world.tick, progress) as report:
             while left := world.tick - again.tick:
                 self._soundtrack.add(again.advance(min(again.stretch_ticks, left)).trace[0])

@@ -1,42 +1,79 @@
-"""An output folder, given in place of a scenario."""
+"""What may be given in place of a scenario: an output folder, or an environment's id."""
 
 import contextlib
 import json
 import os
 import re
 import shlex
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...core.errors import InputError
 from ...core.files import built_in, read_text
 from ...core.settings import read_toml
-from ...envs import Scenario
+from ...envs import Scenario, load_scenario
 from ...envs.config.loading import SCENARIO_FOLDER
 from ...envs.config.saving import SCENARIO
 from ..folders import CELLS, PLAN, POLICY, RECEIPT, condition_name
+from .policies import UNNAMED, Policy, cast, imported, needing_policy, with_options_of
 
 CHAMPION = "champion.npz"
 
 
 class Source(NamedTuple):
+    """What a command was given to simulate."""
+
     name: str  # for a new folder
     scenario: str | Path | Scenario
     brain: str | Path | None
-    policy_file: Path | None = None  # if a policy drove the run, and no brain takes its place
+    settings: Mapping[str, Any]  # an id's
+    policy: Callable | None
+    policy_name: str
+    options: Mapping[str, Any]  # the policy's, as an environment takes them
+
+    def load(self, changes: Mapping[str, Any]) -> tuple[Scenario, Policy | None]:
+        changes = {**self.settings, **changes}
+        scenario = load_scenario(self.scenario, changes, brain=self.brain)
+        if not self.policy:
+            return scenario, None
+        return cast(scenario, changes, self.policy, self.policy_name, self.options)
 
 
-def source_of(given: str | Path | Scenario, brain: str | Path | None) -> Source:
-    """A folder stands for its scenario and any champion."""
+def source_of(
+    given: str | Path | Scenario, brain: str | Path | None, policy: str | Callable | None = None
+) -> Source:
+    """A folder stands for its scenario and any champion, and an id for its scenario and options."""
     name = name_of(given)
     if folder := folder_of(given):
         name, given = re.sub(r"(?<=.)-\d{3,}$", "", folder.resolve().name), folder / SCENARIO
         if not brain and (folder / CHAMPION).is_file():
             brain = folder / CHAMPION
-    if isinstance(given, Scenario) or Path(given).name != SCENARIO or brain:
-        return Source(name, given, brain)
-    policy_file = Path(given).with_name(POLICY)
-    return Source(name, given, brain, policy_file if policy_file.is_file() else None)
+    stored = None if brain else _policy_file(given)
+    if stored and not policy:  # untrained brains would take its place
+        raise needing_policy(stored)
+    function, ids = imported(policy) if isinstance(policy, str) else (policy, [])
+    scenario, settings, options = with_options_of(given, [] if stored else ids, function)
+    options = (read_toml(stored) if stored else options) | getattr(function, "options", {})
+    for key in ("name", "memory_s") if stored else ():  # the question was put off already
+        options.pop(key, None)
+    label = policy if isinstance(policy, str) else UNNAMED
+    return Source(name, scenario, brain, settings, function, label, options)
+
+
+def _policy_file(given: str | Path | Scenario) -> Path | None:
+    """That of the run whose scenario this is, or of the sweep whose condition it is."""
+    if isinstance(given, Scenario):
+        return None
+    path = Path(given)
+    sweep = path.absolute().parent.parent
+    if path.absolute() == sweep / condition_name(path.stem):
+        file = sweep / POLICY
+    elif path.name == SCENARIO:
+        file = path.with_name(POLICY)
+    else:
+        return None
+    return file if file.is_file() else None
 
 
 def folder_of(given: str | Path | Scenario) -> Path | None:
@@ -70,18 +107,6 @@ def _part_of_sweep(folder: Path) -> str | None:
             own = scenario(place.parents[1], place.name.partition("-")[0])
             return f"is a cell of a sweep; to repeat it, give {own} --seed {seed} in its place"
     return None
-
-
-def headless_source(given: str | Path | Scenario, brain: str | Path | None) -> Source:
-    """Without its policy, a run would be repeated by untrained brains."""
-    source = source_of(given, brain)
-    if file := source.policy_file:
-        policy = read_toml(file).get("name", "MODULE:NAME")
-        raise InputError(
-            f"a policy drove the run in {file.parent}; give --brain in its place, or repeat it "
-            f"with: tungara watch {file.parent} --policy {policy}"
-        )
-    return source
 
 
 def name_of(scenario: str | Path | Scenario) -> str:

@@ -15,11 +15,12 @@ from typing import NamedTuple, TypeAlias
 
 from ...core.errors import InputError
 from ...core.random import spawn_seeds
-from ...envs import Scenario, World, load_scenario
+from ...envs import Scenario, load_scenario
 from ..evolution import evolve
 from ..folders import RECEIPT, cell_name, condition_name, own_version
+from ..runs.policies import driven_world
 from ..runs.recorder import Recorder, recording_needs
-from .grid import FITNESS, Condition, Grid
+from .grid import FUNCTION, Condition, Grid
 
 _SEEDS = 2**31 - 1  # R's largest integer, and a prime
 _SEED_STEP = 1_327_217_885
@@ -102,21 +103,23 @@ def is_full_disk(error: BaseException | None) -> bool:
 
 def _simulate(job: Job, files: Mapping[str, bytes], scratch: Path, out: Path) -> bool:
     """Returns whether it got to its end."""
+    function = pickle.loads(files[FUNCTION]) if FUNCTION in files else None
     if job.evolves:
-        fitness = pickle.loads(files[FITNESS]) if FITNESS in files else None
         scenario = _unpacked(job, files, scratch)
-        evolved = evolve(scenario, seed=job.seed, fitness=fitness, threads=job.threads, out=out)
+        evolved = evolve(scenario, seed=job.seed, fitness=function, threads=job.threads, out=out)
         return evolved.summary["complete"]
     # Making a small world takes as long as running it, so the last one is used again.
     made_for, world = vars(_spare).pop("world", (None, None))
-    if made_for != (job.toml, job.threads):
+    if made_for != (making := (job.toml, job.threads, function and function.roles)):
         scenario = _unpacked(job, files, scratch)
-        world = World(scenario, recording_needs(scenario), threads=job.threads)
+        world = driven_world(scenario, recording_needs(scenario), function, job.threads)
     world.restart(job.seed)
+    if function:
+        function.drive(world)
     complete = Recorder(world, bare=True).run(out).summary["complete"]
     # The mixer would look for a noise file in a scratch folder that is gone.
     if world.sources.size <= _SMALL_WORLD and not world.scenario.record.audio:
-        _spare.world = (job.toml, job.threads), world
+        _spare.world = making, world
     return complete
 
 

@@ -4,7 +4,8 @@ import hashlib
 import itertools
 import json
 import math
-import sys
+import pickle
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -27,17 +28,20 @@ from ...envs.config.unused import no_effect, why_idle
 from ..evolution import Population
 from ..evolution.fitness import FITNESS_INPUT, Fitness
 from ..folders import code_digest, json_ready
+from ..folders.code import pickled
 from ..folders.names import DEFAULT_PARENT
 from ..folders.resuming import flattened, settings_of, users_file
 from ..progress import progress_bar
+from ..runs.policies import Policy, driven_world
 from ..runs.recorder import Recorder, recording_needs
+from ..runs.repeating import Source
 from ..runs.sizes import MEND, audio_bytes, table_bytes
 
 MAX_CONDITIONS = 10_000
 _SLOW_CONDITIONS = 100  # about a second's worth
 DEFAULT = "default"  # the label of None, which leaves a setting as the scenario has it
 DECIMALS = "a comma parts values, so write decimals with a point, as in 0.5"
-FITNESS = "fitness.pickle"  # among the files that travel; it is never written to the folder
+FUNCTION = "function.pickle"  # the fitness or the policy: it travels, but is never in the folder
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class Grid:
     seed: int | None = None  # the scenario's own
     code: dict[str, str] = field(default_factory=dict)  # the digests of the user's Python
     stated: dict[str, Any] = field(default_factory=dict)  # the user's own settings, in condition 1
+    policy: Policy | None = None
 
     def digests(self, but: str = "") -> list[str]:
         return sorted(_digest(data) for name, data in self.files.items() if name != but)
@@ -70,17 +75,16 @@ class Grid:
         return {
             "kind": "evolutions" if self.evolves else "runs",
             "grid": [[key, labels] for key, labels in self.vary.items()],
-            "files": self.digests(but=FITNESS),
+            "files": self.digests(but=FUNCTION),
             "scenario": _digest("".join(each.toml for each in self.conditions).encode()),
         }
 
 
 def make_grid(
-    source: str | Path | Scenario,
+    source: Source,
     vary: Mapping[str, Iterable[Any]],
     settings: Mapping[str, Any],
     *,
-    brain: str | Path | None,
     evolves: bool,
     fitness: Fitness | str | None,
     here: bool,
@@ -94,7 +98,7 @@ def make_grid(
     grid = Grid({key: [label_of(value) for value in own] for key, own in values.items()}, evolves)
     function = named_function(fitness, "fitness") if isinstance(fitness, str) else fitness
     if function:
-        grid.files[FITNESS] = _pickled(function)
+        grid.files[FUNCTION] = pickled(function, function, "fitness")
         grid.code[FITNESS_INPUT] = code_digest(function)
     places: dict[str, str] = {}
     seen: dict[str, tuple[str, ...]] = {}  # the labels of each distinct scenario
@@ -106,23 +110,26 @@ def make_grid(
             changes = {k: v for k, v in zip(values, chosen, strict=True) if v is not None}
             labels = tuple(map(label_of, chosen))
             try:
-                scenario = load_scenario(source, {**settings, **changes}, brain=brain)
+                scenario, policy = source.load({**settings, **changes})
+                if policy:
+                    _add_policy(grid, policy)
                 size = 0 if evolves else audio_bytes(scenario) + 2 * table_bytes(scenario)  # joined
                 check_disk(size, place, "one cell", MEND)
-                world = _try_out(scenario, evolves, function, here, first=number == 1)
+                world = _try_out(scenario, grid, function, here, first=number == 1)
             except InputError as error:
                 about = _about(values, labels)
                 raise InputError(f"with {about}: {error}" if about else str(error)) from None
             if number == 1:
-                grid.stated = _stated(scenario, source, settings)
+                grid.stated = _stated(scenario, source.scenario, settings)
             table, files = _packed(scenario, grid, places)
             grid.conditions.append(Condition(number, labels, "".join(_toml(table)), files, size))
             if (twin := seen.setdefault(_substance(table), labels)) is not labels:
-                raise InputError(_why_same(tuple(values), twin, labels, bool(brain)))
+                raise InputError(_why_same(tuple(values), twin, labels, bool(source.brain)))
             _note_tallies(grid, world)
             grid.notes += scenario_notes(scenario)
             for key, reasons in idle.items():
-                reasons.append(why_idle(scenario, key))
+                replaced = policy and any(key in re.split(",? ", note) for note in policy.idle)
+                reasons.append("a policy takes its place" if replaced else why_idle(scenario, key))
             grid.description, grid.seed = scenario.description, scenario.run.seed
             report(number)
     for key, reasons in idle.items():
@@ -132,6 +139,16 @@ def make_grid(
             )
     grid.notes = list(dict.fromkeys([*grid.notes, *(str(each.message) for each in caught)]))
     return grid
+
+
+def _add_policy(grid: Grid, policy: Policy) -> None:
+    if grid.evolves:
+        raise InputError("a policy leaves nothing to evolve; leave out --policy, or the evolution")
+    if not grid.policy:
+        grid.policy, grid.code = policy, policy.digests
+        grid.files[FUNCTION] = pickled(policy, policy.function, "policy")
+    elif policy.groups != grid.policy.groups:
+        raise InputError("the policy would play other groups than before; sweep these apart")
 
 
 def _stated(
@@ -172,10 +189,10 @@ def label_of(value: Any) -> str:
 
 
 def _try_out(
-    scenario: Scenario, evolves: bool, fitness: Fitness | None, here: bool, first: bool
+    scenario: Scenario, grid: Grid, fitness: Fitness | None, here: bool, first: bool
 ) -> World:
     """This also compiles, so that local workers find the cache full."""
-    if evolves:
+    if grid.evolves:
         if scenario.evolve.fitness and not fitness:
             raise InputError(f"evolve.fitness: give --fitness {scenario.evolve.fitness} to use it")
         population = Population(scenario, fitness, threads=1)
@@ -184,7 +201,11 @@ def _try_out(
         return population.arena.world
     if not here:  # a worker may have more memory than this machine
         scenario = load_scenario(scenario, {"run.worlds": 1})
-    Recorder(world := World(scenario, recording_needs(scenario), threads=1))
+    policy = pickle.loads(grid.files[FUNCTION]) if grid.policy else None  # as a cell will have it
+    Recorder(world := driven_world(scenario, recording_needs(scenario), policy, threads=1))
+    if policy and first:  # until it has acted once
+        rate_hz = world.cohorts[policy.groups[0]].extremes("activation_hz").min()
+        world.advance(min(math.ceil(scenario.world.tick_hz / rate_hz) + 1, scenario.ticks))
     return world
 
 
@@ -229,7 +250,7 @@ def _packed(
     scenario: Scenario, grid: Grid, places: dict[str, str]
 ) -> tuple[Table, tuple[str, ...]]:
     """A scenario's settings and its files, which are added to the grid's. They go by content."""
-    table, files = read_scenario(scenario), [FITNESS] if FITNESS in grid.files else []
+    table, files = read_scenario(scenario), [FUNCTION] if FUNCTION in grid.files else []
     table["run"].pop("seed", None)
     for holder, key in file_settings(table):
         if (name := holder[key]) not in places:
@@ -250,19 +271,6 @@ def _toml(table: Table, path: str = "") -> Iterator[str]:
         if isinstance(value, dict):
             yield f"\n[{(name := path + tomlkit.key(key).as_string())}]\n"
             yield from _toml(value, f"{name}.")
-
-
-def _pickled(function: Fitness) -> bytes:
-    """With its code, if it is from a file of the user's, which no worker can import."""
-    import cloudpickle
-
-    module = sys.modules.get(getattr(function, "__module__", ""))
-    if module and "site-packages" not in getattr(module, "__file__", "site-packages"):
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        return cloudpickle.dumps(function)
-    except Exception as error:
-        raise InputError(f"fitness: the function can't be sent to workers: {error}") from None
 
 
 def _digest(data: bytes) -> str:

@@ -14,8 +14,9 @@ from ...envs import load_scenario
 from ..folders import CELLS, PLAN, Output, condition_name, own_version, reserve, writing
 from ..folders.names import DEFAULT_PARENT, MARK
 from ..folders.resuming import differences, settings_of
+from ..runs.policies import check_same_roles
 from .cells import SCRATCH
-from .grid import FITNESS, Grid
+from .grid import FUNCTION, Grid
 
 _DIFFERENCES = {
     "kind": "another kind of cell",
@@ -56,6 +57,7 @@ def earlier_sweep(
         return None
     if not ((folder := output_of(out, name, grid).begun) and (folder / PLAN).is_file()):
         return None
+    check_same_roles(folder, grid.policy, begun=PLAN)
     if difference := _difference(folder, found := _read_plan(folder / PLAN), grid):
         raise InputError(
             f"{out} holds a sweep with {difference}; give the same command to finish that one, "
@@ -78,12 +80,14 @@ def prepared(output: Output, grid: Grid, plan: dict[str, Any]) -> Iterator[Path]
     """The folder, with the plan, conditions and inputs in it."""
     with output.open("results.csv", "means.csv", "figure.png") as folder:
         shutil.rmtree(folder / SCRATCH, ignore_errors=True)
+        if grid.policy:
+            grid.policy.note_in(folder)
         write_plan(folder, plan, complete=False)
         tomls = {condition_name(each.number): each.toml.encode() for each in grid.conditions}
         files = {
             place: data
             for place, data in (grid.files | tomls).items()
-            if place != FITNESS and not (folder / place).exists()
+            if place != FUNCTION and not (folder / place).exists()
         }
         with writing(folder, *files):
             for place, data in files.items():

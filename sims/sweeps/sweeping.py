@@ -22,7 +22,7 @@ from ..folders import Result, own_version, write_summary
 from ..folders.names import DEFAULT_PARENT
 from ..progress import progress_bar
 from ..report import write_report
-from ..runs.repeating import headless_source
+from ..runs.repeating import source_of
 from ..runs.running import deadline_after, with_options
 from ..runs.sizes import MEND
 from ..stopping import stoppable
@@ -58,6 +58,7 @@ def sweep(
     seed: int | None = None,
     settings: Mapping[str, Any] | None = None,
     brain: str | Path | None = None,
+    policy: str | Callable | None = None,
     hours: float | None = None,
     resume: bool = False,
     threads: int | None = None,
@@ -71,23 +72,22 @@ def sweep(
     `generations` or `fitness`, each cell is an evolution. `cluster` is a Dask scheduler's address,
     a cluster or a client. Called again, it runs only the cells that are missing; `resume` insists
     that there are some to go on from. A cell that fails is in the result's `failures`, and raises
-    nothing.
+    nothing. `policy` is as in `run`, and each cell gets a copy of it.
 
     >>> sweep("chorus", {"world.noise_db": [30, 60]}, replicates=20).table("means")
     """
     options = {"run.seconds": seconds, "run.seed": seed, "evolve.generations": generations}
     changes = with_options(settings, options)
     deadline, cores = deadline_after(hours), thread_count(threads)
-    name, scenario, brain, _ = headless_source(scenario, brain)
+    name = (source := source_of(scenario, brain, policy)).name
     if replicates is not None:
         replicates = whole_number("replicates", replicates, 1, MAX_CELLS)
     evolves = evolve or generations is not None or fitness is not None
     here = cluster is None
     grid = make_grid(
-        scenario,
+        source,
         vary or {},
         changes,
-        brain=brain,
         evolves=evolves,
         fitness=fitness,
         here=here,

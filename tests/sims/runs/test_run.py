@@ -95,7 +95,7 @@ def test_a_run_that_a_policy_drove_is_not_repeated_without_it(write):
     folder = run("critters", seconds=1, out="driven").folder
     write('name = "mine:act"', "driven/policy.toml")
     for source in folder, folder / "scenario.toml":
-        with pytest.raises(InputError, match="tungara watch driven --policy mine:act"):
+        with pytest.raises(InputError, match="add --policy mine:act"):
             run(source)
     assert run(folder, brain="oscillator").metrics["critters.calls"] > 1
 
