@@ -18,6 +18,8 @@ _Weight = Annotated[float, Field(ge=0, le=1e9)]
 _Ramp = Annotated[float, Field(ge=SHORTEST_RAMP_S, le=MAX_CALL_S)]
 _PitchPoints = Annotated[tuple[tuple[_Share, _Hertz], ...], Field(min_length=2, max_length=1000)]
 _Weights = Annotated[tuple[_Weight, ...], Field(min_length=1, max_length=65)]
+_Decibels = Annotated[float, Field(ge=-200, le=200)]
+_Spectrum = Annotated[tuple[tuple[_Hertz, _Decibels], ...], Field(min_length=2, max_length=1000)]
 _Time = Annotated[float, Field(ge=0, le=86_400)]
 _Spans = Annotated[tuple[tuple[_Time, _Time], ...], Field(min_length=1, max_length=MAX_TAKES)]
 
@@ -42,6 +44,10 @@ class Note(Settings):
     """The relative amplitudes of the fundamental, the second harmonic, and so on."""
     harmonics_sd_db: float = Field(0.0, ge=0, le=40)
     """How much each harmonic's level differs between voices of different `pitch`."""
+    noise: _Share | None = None
+    """The share of its power that is noise and not harmonics."""
+    noise_spectrum: _Spectrum | None = None
+    """That noise's shape, as points [Hz, relative dB]. It has no sound beyond the two ends."""
     attack_s: _Ramp = 0.005
     """How long the note takes to rise from silence."""
     decay_s: _Ramp = 0.005
@@ -58,6 +64,10 @@ class Note(Settings):
     """The share of each pulse that it spends falling."""
     pulse_depth: _Share = 1.0
     """How far the amplitude drops between pulses: 1 is to silence."""
+    pulse_sweep: float | None = Field(None, ge=-4, le=4)
+    """The octaves by which pitch rises through each pulse, about the note's own."""
+    pulse_speedup: float | None = Field(None, ge=0.1, le=10)
+    """The pulse rate at the note's end over that at its start. `pulse_hz` is then the mean."""
     gap_s: float = Field(0.0, ge=0, le=MAX_CALL_S)
     """The silence before each sounding of this note, unless it opens the call."""
     level_db: float = Field(0.0, ge=-80, le=40)
@@ -65,7 +75,7 @@ class Note(Settings):
     repeats: Annotated[int, Field(ge=0, le=MAX_REPEATS)] | _Weights = 1
     """How many times the note sounds. Or weights for 0, 1, 2... times, drawn for each call."""
 
-    @field_validator("pitch_hz", "envelope")
+    @field_validator("pitch_hz", "envelope", "noise_spectrum")
     @classmethod
     def _check_order(cls, points: float | tuple) -> float | tuple:
         if isinstance(points, tuple) and any(a[0] >= b[0] for a, b in pairwise(points)):
@@ -89,7 +99,10 @@ class Note(Settings):
             raise ValueError("'time_constant_s' needs 'end_hz' and an exponential sweep")
         if self.random_pitch_s and self.end_hz is None and not isinstance(self.pitch_hz, tuple):
             raise ValueError("'random_pitch_s' needs a sweep to draw from; give 'end_hz'")
-        for name in ("pulse_duty", "pulse_attack", "pulse_decay", "pulse_depth"):
+        if self.noise and not self.noise_spectrum:
+            raise ValueError("'noise' needs 'noise_spectrum', such as [[1000, 0], [3000, -10]]")
+        for part in "duty", "attack", "decay", "depth", "sweep", "speedup":
+            name = f"pulse_{part}"
             if self.pulse_hz is None and getattr(self, name) != Note.model_fields[name].default:
                 raise ValueError(f"'{name}' needs 'pulse_hz'")
         return self

@@ -7,6 +7,7 @@ ENVELOPE_HZ = 4000  # the sample rate of an amplitude that is searched for pulse
 _SLOWEST_HZ, _LEAST_PULSES = 3.0, 3.5
 _PIECE_S = 1.5  # real pulses drift, so a longer sound is judged in pieces
 _REGULAR = 0.3  # the ripple's correlation with itself, one pulse later
+_LEAST_IN_LINE, _LINE = 10, 25.0  # pulses; and a height that one in 30 million of noise reaches
 _SHALLOWEST = 0.08  # the RMS of the pulsing, as a share of the mean amplitude
 
 
@@ -53,7 +54,15 @@ def _steady_rate(amplitude: np.ndarray, fastest_hz: float) -> float | None:
     rises = np.array([alike[lag] - alike[lag // 3 : lag].min() for lag in lags])
     regular = (alike[lags] > _REGULAR) & (rises > 1.3 * _REGULAR)
     if not regular.any():
-        return None
+        return _line_hz(hz, power, len(ripple), amplitude.mean())
     lag = lags[np.argmax(regular & (rises > 0.7 * rises[regular].max()))]
     # The spectrum's peak is the sharper measure.
     return float(hz[np.argmax(power * (abs(hz * lag / sr - 1) < 0.15))])
+
+
+def _line_hz(hz: np.ndarray, power: np.ndarray, samples: int, mean: float) -> float | None:
+    """Many even pulses show as a line in the spectrum, even through echoes and neighbours."""
+    peak = np.argmax(power * (hz > _LEAST_IN_LINE * ENVELOPE_HZ / samples))
+    around = power[round(peak / 1.5) : round(peak * 1.5) + 1]
+    deep = np.sqrt(2 * power[peak]) / samples > _SHALLOWEST * mean
+    return float(hz[peak]) if deep and power[peak] > _LINE * np.median(around) else None

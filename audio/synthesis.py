@@ -18,7 +18,7 @@ def synthesize(note: Note, sr: float, pitch: float, tempo: float) -> np.ndarray:
     envelope = envelope_of(note, time_s.astype(np.float32))
     if envelope.any():
         envelope *= REFERENCE_PA * to_power(note.level_db) ** 0.5 / sounding_rms(envelope, sr)
-    harmonics = np.array(note.harmonics)
+    harmonics, bend = np.array(note.harmonics), pulse_bend(note, time_s)
     if note.harmonics_sd_db or note.random_pitch_s:
         # The same at any sample rate and tempo, so that the ear and the mixer get one sound.
         rng = np.random.default_rng(zlib.crc32(f"{pitch:.6f} {note.pitch_hz}".encode()))
@@ -26,7 +26,11 @@ def synthesize(note: Note, sr: float, pitch: float, tempo: float) -> np.ndarray:
         if note.random_pitch_s:
             jumps = (time_s / note.random_pitch_s).astype(int)
             time_s = rng.uniform(0, note.duration_s, jumps[-1] + 1)[jumps]
-    return envelope * _carrier(harmonics, pitch_curve(note, time_s) * (pitch / sr))
+    carrier = _carrier(harmonics, pitch_curve(note, time_s) * bend * (pitch / sr))
+    if note.noise:
+        noise = _noise(note, count, note.duration_s / tempo, pitch)
+        carrier = (1 - note.noise) ** 0.5 * carrier + note.noise**0.5 * noise
+    return envelope * carrier
 
 
 def ramp(x: np.ndarray) -> np.ndarray:
@@ -63,11 +67,40 @@ def envelope_of(note: Note, time_s: np.ndarray) -> np.ndarray:
         envelope *= np.interp(time_s, shares * note.duration_s, amplitudes / amplitudes.max())
     if note.pulse_hz:
         pulse_s = note.pulse_duty / note.pulse_hz
-        into_s = time_s % (1 / note.pulse_hz)
+        into_s = _into_pulse_s(note, note.pulse_hz, time_s)
         rise = ramp(into_s / max(note.pulse_attack * pulse_s, SHORTEST_RAMP_S))
         fall = ramp((pulse_s - into_s) / max(note.pulse_decay * pulse_s, SHORTEST_RAMP_S))
         envelope *= 1 - note.pulse_depth + note.pulse_depth * rise * fall
     return envelope
+
+
+def pulse_bend(note: Note, time_s: np.ndarray) -> np.ndarray | float:
+    """The factor on pitch that `pulse_sweep` gives."""
+    if not (note.pulse_hz and note.pulse_sweep):
+        return 1.0
+    shares = _into_pulse_s(note, note.pulse_hz, time_s) * note.pulse_hz / note.pulse_duty
+    return np.exp2(note.pulse_sweep * (np.minimum(shares, 1) - 0.5))
+
+
+def _into_pulse_s(note: Note, pulse_hz: float, time_s: np.ndarray) -> np.ndarray:
+    if note.pulse_speedup:
+        lean = (note.pulse_speedup - 1) / (note.pulse_speedup + 1)
+        time_s = time_s * (1 + lean * (time_s / note.duration_s - 1))
+    return time_s % (1 / pulse_hz)
+
+
+def _noise(note: Note, count: int, duration_s: float, pitch: float) -> np.ndarray:
+    """Drawn frequency by frequency, so that every sample rate gets one sound. Its RMS is 1."""
+    hz, levels_db = np.transpose(note.noise_spectrum or ())
+    first, last = np.maximum(np.round(hz[[0, -1]] * pitch * duration_s), 1).astype(int)
+    bins = np.arange(first, last + 1)
+    powers = to_power(np.interp(bins / duration_s / pitch, hz, levels_db - levels_db.max()))
+    carried = bins < _FADE_TO * count
+    rng = np.random.default_rng(zlib.crc32(f"{pitch:.6f} {note.noise_spectrum}".encode()))
+    turns = rng.random(carried.sum())
+    spectrum = np.zeros(count // 2 + 1, complex)
+    spectrum[bins[carried]] = np.sqrt(powers[carried] / powers.sum()) * np.exp(2j * np.pi * turns)
+    return (np.fft.irfft(spectrum, count) * (count / 2**0.5)).astype(np.float32)
 
 
 def _carrier(harmonics: np.ndarray, cycles_per_sample: np.ndarray) -> np.ndarray:

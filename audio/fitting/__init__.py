@@ -1,5 +1,7 @@
-"""Measuring the call in a recording, as a `Call` that can be synthesized."""
+"""From a recording to a voice: finding the caller, cutting out his calls, and fitting notes."""
 
-from .calls import CallFit, fit_call
+from .cleaning import cut_out
+from .measures import CallMeasures
+from .voices import VoiceFit, fit_voice
 
-__all__ = ["CallFit", "fit_call"]
+__all__ = ["CallMeasures", "VoiceFit", "cut_out", "fit_voice"]

@@ -1,143 +1,59 @@
-"""From a recording to the call that it repeats."""
+"""From cleaned calls to the notes that copy them."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from ...core.errors import InputError
 from ...core.settings import validate
 from ..calls import Call
-from ..sounds import Utterance
-from .foreground import WINDOW_S, Foreground, foreground, spectrogram
+from .cleaning import Cut
 from .notes import measure_run, spacing_s
-from .segments import Run, alike, find_calls
+from .segments import Run, alike, runs_of
+from .spectra import analytic
 
-LEAST_MATCH, GOOD_MATCH = 0.7, 0.85
-LONGEST_S = 30.0  # of a call
-
-_MOST_CALLS, _MOST_TRIED, _MOST_NOTES, _MOST_COUNTED = 40, 3, 8, 7
-_SURE_MATCH = 0.9
-_MARGIN_S, _HOP_S = 0.05, 0.005
-
-
-@dataclass(frozen=True)
-class CallFit:
-    """A call's notes, measured from one typical call; its period and repeats, from all."""
-
-    call: Call
-    period_s: float | None
-    """From call to call. None if there was only one."""
-    calls: int
-    """How many were found."""
-    start_s: float
-    """Where the typical call is in the recording."""
-    match: float
-    """The correlation of the two spectrograms' amplitudes, less the background."""
-    real: np.ndarray
-    """The typical call's waveform, with a margin."""
-    synthetic: np.ndarray
-    """The fitted call's, lined up with it and as loud."""
-    sr: int
+_MOST_TRIED, _TRIED_S = 3, 4.0  # calls that are each measured, and their length in all
+_MOST_NOTES, _MOST_COUNTED = 5, 7
+_SHARED = 0.4  # of the calls, that must have the same parts
+_RARE = 0.15  # a last note that fewer calls have is more likely another animal's
 
 
-def fit_call(
-    y: np.ndarray,
-    sr: int,
-    *,
-    low_hz: float = 60.0,
-    high_hz: float = np.inf,
-    pause_s: float | None = None,
-) -> CallFit:
-    """Fit the loudest caller between two frequencies. A longer silence than `pause_s` ends a call.
+def candidates(cuts: list[Cut], sr: int) -> Iterator[Call]:
+    """Calls of notes, measured from the first few cuts: as one note, and part by part.
 
-    Raises `InputError` with the cause if there is no call that notes with a pitch can stand for.
+    How often the last note repeats comes from all the cuts.
     """
-    sounding = np.flatnonzero(np.diff(y))
-    if not len(sounding):
-        raise InputError("it is silent")
-    first = int(sounding[0])
-    y = y[first : sounding[-1] + 2] - y.mean(dtype=float)
-    if len(y) < 0.01 * sr:
-        raise InputError(f"its sound lasts {len(y) / sr:.2g} s, too short to hold a call")
-    heard = foreground((y / abs(y).max()).astype(np.float32), sr, low_hz, high_hz)
-    calls = find_calls(heard, pause_s)
-    onsets_s = [call[0][0].start_s for call in calls]
-    usable = [call for call in calls if len(call) <= _MOST_NOTES and _length_s(call) <= LONGEST_S]
-    if not usable:
-        raise InputError(
-            f"its sound runs on for {_length_s(calls[0]):.1f} s in {len(calls[0])} different "
-            "parts, as when animals overlap"
-        )
-    period_s = float(np.median(np.diff(onsets_s))) if len(calls) > 1 else None
-    usable = usable[:: -(-len(usable) // _MOST_CALLS)]
-    fits: list[CallFit] = []
-    fault = InputError()
-    for typical, matched in _most_typical(heard, usable):
-        # A call of another form is tried only if the most typical form has failed.
-        enough = LEAST_MATCH if fits and len(typical) != len(fits[-1].call.notes) else _SURE_MATCH
-        if any(fit.match >= enough for fit in fits):
-            break
-        try:
-            call, repeats, start_s = _fitted(heard, typical, matched)
-        except InputError as error:
-            fault = error
-            continue
-        real, synthetic = _side_by_side(heard, typical, Utterance(call, repeats), start_s)
-        match = _match(heard, real, synthetic)
-        start_s += first / sr
-        fits.append(CallFit(call, period_s, len(calls), start_s, match, real, synthetic, sr))
-    if not fits:
-        raise fault
-    best = max(fits, key=lambda fit: fit.match)
-    if best.match < LEAST_MATCH:
-        raise InputError(
-            f"the sound at {best.start_s:.1f} s is too noisy or irregular for notes with a pitch: "
-            f"the fit matches it by {int(100 * best.match) / 100}, and {LEAST_MATCH} is needed"
-        )
-    return best
+    calls = [runs_of(analytic(np.pad(cut.clean, sr // 50)), sr, cut.residue) for cut in cuts]
+    lengths_s = np.cumsum([cut.span.duration_s for cut in cuts[:_MOST_TRIED]])
+    models = calls[: 1 + int(np.searchsorted(lengths_s[:-1], _TRIED_S))]
+    # The commonest call may lack an ornament that many others have.
+    models += [call for call in calls if len(call) == len(calls[0]) + 1][:1]
+    for model in models:
+        matched = [runs for call in calls if (runs := _lined_up(model, call))]
+        common = sum(bool(runs[-1]) for runs in matched) >= _RARE * len(matched)
+        common &= len(model) == 1 or len(matched) > _SHARED * len(calls)
+        if len(model) <= _MOST_NOTES and common:
+            yield _fitted(model, matched)
+        if len(model) > 1:
+            whole = [[sound for run in model for sound in run]]
+            yield _fitted(whole, [whole])
 
 
-def _length_s(call: list[Run]) -> float:
-    return call[-1][-1].end_s - call[0][0].start_s
-
-
-def _most_typical(
-    heard: Foreground, calls: list[list[Run]]
-) -> list[tuple[list[Run], list[list[Run]]]]:
-    """A few calls that most others resemble, each with those others lined up with its runs."""
-
-    def lined_up(model: list[Run], call: list[Run]) -> list[Run] | None:
-        """With an empty run for the model's last one, if that is all that the call lacks."""
-        if len(model) - len(call) not in (0, 1):
-            return None
-        pairs = zip(model, call, strict=False)
-        if all(alike(heard, *(max(run, key=lambda s: s.peak) for run in pair)) for pair in pairs):
-            return [*call, []][: len(model)]
+def _lined_up(model: list[Run], call: list[Run]) -> list[Run] | None:
+    """With an empty run for the model's last one, if that is all that the call lacks."""
+    if len(model) - len(call) not in (0, 1):
         return None
-
-    ranked = []
-    for count in {len(call) for call in calls}:
-        own = [call for call in calls if len(call) == count]
-        usual_s = np.quantile([_length_s(call) for call in own], 0.5, method="higher")
-        oddness = [abs(np.log(_length_s(call) / usual_s)) for call in own]
-        for model in (own[k] for k in np.argsort(oddness)[:_MOST_TRIED] if oddness[k] < 0.4):
-            matched = [runs for call in calls if (runs := lined_up(model, call))]
-            # A last note that few calls have is more likely another animal's.
-            rare = sum(bool(runs[-1]) for runs in matched) < 0.15 * len(matched)
-            ranked.append(((not rare, len(matched), -count), model, matched))
-    ranked.sort(key=lambda each: each[0], reverse=True)
-    return [(model, matched) for _, model, matched in ranked[: 2 * _MOST_TRIED]]
+    pairs = zip(model, call, strict=False)
+    if all(alike(*(max(run, key=lambda sound: sound.peak) for run in pair)) for pair in pairs):
+        return [*call, []][: len(model)]
+    return None
 
 
-def _fitted(
-    heard: Foreground, typical: list[Run], matched: list[list[Run]]
-) -> tuple[Call, int, float]:
-    """The call, the repeats that make it `typical`, and when that starts."""
+def _fitted(typical: list[Run], matched: list[list[Run]]) -> Call:
     notes: dict[str, Any] = {}
-    measured = [measure_run(heard, run, run is typical[0]) for run in typical]
-    end_s, repeats = measured[0].start_s, 1
+    measured = [measure_run(run, run is typical[0]) for run in typical]
+    end_s = measured[0].start_s
     for place, (run, note) in enumerate(zip(typical, measured, strict=True)):
         others = [runs[place] for runs in matched]
         duration_s, keys = note.keys["duration_s"], dict(note.keys)
@@ -158,35 +74,10 @@ def _fitted(
             keys["repeats"] = repeats
         notes[f"note{place + 1}"] = {key: _rounded(value) for key, value in keys.items()}
         end_s = note.start_s + repeats * duration_s + (repeats - 1) * keys.get("gap_s", 0)
-    return validate(Call, {"notes": notes}, "the fit went astray"), repeats, measured[0].start_s
+    return validate(Call, {"notes": notes}, "the fit went astray")
 
 
 def _rounded(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return [_rounded(each) for each in value]
     return float(f"{value:.4g}") if isinstance(value, float) else value
-
-
-def _side_by_side(
-    heard: Foreground, typical: list[Run], utterance: Utterance, start_s: float
-) -> tuple[np.ndarray, np.ndarray]:
-    end_s = max(typical[-1][-1].end_s, start_s + utterance.duration_s)
-    first, stop = (round(s * heard.sr) for s in (start_s - _MARGIN_S, end_s + _MARGIN_S))
-    real = np.pad(heard.y[max(first, 0) : stop], (max(-first, 0), max(stop - len(heard.y), 0)))
-    synthetic = np.pad(utterance.waveform(heard.sr), (round(_MARGIN_S * heard.sr), len(real)))
-    synthetic = synthetic[: len(real)]
-    power = max(real.var() - heard.noise.sum() * heard.hz[1], real.var() / 100)
-    return real, synthetic * np.sqrt(power / max(synthetic.var(), 1e-30))
-
-
-def _match(heard: Foreground, real: np.ndarray, synthetic: np.ndarray) -> float:
-    from scipy.ndimage import uniform_filter
-
-    # Real pulses drift against even ones, so a long call is compared more coarsely in time.
-    frames = int(np.clip(len(real) / heard.sr / 10 / _HOP_S, 1, 20))
-    behind = 3 * heard.noise[:, None]
-    a, b = (
-        np.sqrt(np.maximum(uniform_filter(power, (1, frames)) - behind, 0))
-        for power, _ in (spectrogram(y, heard.sr, WINDOW_S, _HOP_S) for y in (synthetic, real))
-    )
-    return float((a * b).sum() / max(np.linalg.norm(a) * np.linalg.norm(b), 1e-30))

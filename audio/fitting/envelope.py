@@ -5,44 +5,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..calls import SHORTEST_RAMP_S, Note
+from ..pulses import smooth
 from ..synthesis import envelope_of
-from .foreground import smooth
 
-_SLOWEST_HZ, _FASTEST_HZ, _LEAST_PULSES = 3.0, 600.0, 3.5
-_REGULAR = 0.4  # the envelope's correlation with itself, one pulse later
-_SHALLOWEST = 0.08  # the RMS of the pulsing, as a share of the mean amplitude
 _CLOSE = 0.06  # ramps alone are kept if they miss by less than this share of the peak
+_ECHO = 0.2  # the SD of the amplitude between pulses, over its mean
 _MOST_POINTS = 100
+_LEAST_TO_DRIFT, _EVEN = 4, 0.08  # pulses; and a change of rate that is too small to keep
 
 
 class Shape(NamedTuple):
     start_s: float
     keys: dict[str, Any]  # of a note
-
-
-def pulse_rate(amplitude: np.ndarray, sr: float, carrier_hz: float) -> float | None:
-    """Pulses a second, if they are regular and deep enough to hear."""
-    import librosa
-    from scipy.signal import find_peaks
-
-    slowest_hz = max(_SLOWEST_HZ, _LEAST_PULSES * sr / len(amplitude))
-    fastest_hz = min(_FASTEST_HZ, carrier_hz / 2)
-    trend = smooth(amplitude, 2 * sr / slowest_hz)
-    trend *= amplitude @ trend / max(trend @ trend, 1e-30)
-    ripple = amplitude - trend
-    if ripple.std() < _SHALLOWEST * amplitude.mean():
-        return None
-    alike = librosa.autocorrelate(ripple, max_size=round(sr / slowest_hz) + 2)
-    lags, found = find_peaks(alike / alike[0], _REGULAR, prominence=_REGULAR)
-    slow_enough = lags >= sr / fastest_hz
-    if not slow_enough.any():
-        return None
-    lags, prominences = lags[slow_enough], found["prominences"][slow_enough]
-    lag = lags[np.argmax(prominences > 0.7 * prominences.max())]
-    # The spectrum's peak is the sharper measure.
-    size = 2 ** int(np.log2(len(ripple)) + 5)
-    hz, spectrum = np.fft.rfftfreq(size, 1 / sr), abs(np.fft.rfft(ripple, size))
-    return float(hz[np.argmax(spectrum * (abs(hz * lag / sr - 1) < 0.15))])
+    in_pulse: np.ndarray | None = None  # at each sample, how far through its pulse it is
 
 
 def fit_shape(
@@ -93,18 +68,24 @@ def _fitted(
     return float(np.sqrt(np.mean(best.fun**2))), float(best.x[0]), keys
 
 
+def fewest_points(x: np.ndarray, y: np.ndarray, close: float, most: int) -> list[int]:
+    """The corners of a curve: a point is added where it is furthest off, until it is close."""
+    kept = [0, len(x) - 1]
+    while len(kept) < most:
+        misses = abs(np.interp(x, x[kept], y[kept]) - y)
+        if misses.max() < close:
+            break
+        kept = sorted([*kept, int(misses.argmax())])
+    return kept
+
+
 def _points(times_s: np.ndarray, amplitude: np.ndarray, duration_s: float) -> dict[str, Any]:
-    """An envelope with a point added where it is furthest off, until it is close."""
+    """An envelope, unless it is nearly level."""
     inside = (times_s >= 0) & (times_s <= duration_s)
     shares, values = times_s[inside] / duration_s, amplitude[inside] / amplitude[inside].max()
     step = 1 + len(shares) // 900  # so that no two shares round to one
     shares, values = shares[::step], values[::step]
-    kept = [0, len(shares) - 1]
-    while len(kept) < _MOST_POINTS:
-        misses = abs(np.interp(shares, shares[kept], values[kept]) - values)
-        if misses.max() < 1.5 * _CLOSE:
-            break
-        kept = sorted([*kept, int(misses.argmax())])
+    kept = fewest_points(shares, values, 1.5 * _CLOSE, _MOST_POINTS)
     points = {round(float(shares[k]), 3): round(float(values[k]), 2) for k in kept}
     return {"envelope": tuple(points.items())} if min(points.values()) < 0.85 else {}
 
@@ -120,14 +101,20 @@ def _pulsed(
     from scipy.ndimage import maximum_filter1d
 
     period_s = 1 / pulse_hz
+    amplitude = amplitude + 1e-6
     highest = maximum_filter1d(amplitude, round(sr * period_s) + 1)
     crests = smooth(highest, 2 * sr * period_s) / smooth(np.ones(len(highest)), 2 * sr * period_s)
     # One pulse's shape, from all of them laid over one another with their troughs at the start.
     inside = (times_s >= start_s) & (times_s <= end_s)
-    phases = (times_s[inside] - start_s) * pulse_hz % 1
+    turns, rate = _counted(times_s - start_s, amplitude / crests, crests * inside, sr, pulse_hz)
+    phases = turns[inside] % 1
     slots = (phases * (count := int(np.clip(sr * period_s / 2, 4, 40)))).astype(int)
     own, full = (np.bincount(slots, (x * crests)[inside], count) for x in (amplitude, crests))
     pulse = own / np.maximum(full, 1e-30)
+    trough = (amplitude / crests)[inside][slots == pulse.argmin()]
+    if echoes := len(trough) and trough.std() > _ECHO * trough.mean():
+        # What fills the gaps differs from one to the next, so it is an echo and no part of him.
+        pulse = np.sqrt(pulse**2 - pulse.min() ** 2) + 1e-6
     low = pulse < pulse.min() + 0.1 * np.ptp(pulse)
     rise = (
         max(k for k in range(int(pulse.argmax()) - count, int(pulse.argmax())) if low[k])
@@ -140,9 +127,30 @@ def _pulsed(
     guess = [(rise % count + 0.5) / count * period_s, 1.05 - low.mean(), 0.3, 0.3, 0.9]
     bounds = [-period_s, 0.01, 0, 0, 0], [2 * period_s, 1, 1, 1, 1]
     _, phase_s, keys = _fitted(folded_s, pulse / pulse.max(), fixed, names, guess, bounds)
-    start_s += (phase_s + period_s / 2) % period_s - period_s / 2
+    keys |= {"pulse_depth": 1.0} if echoes else {}
+    turns -= phase_s * pulse_hz
+    start_s = float(np.interp(np.round(np.interp(start_s, times_s, turns)), turns, times_s))
     duration_s = end_s - start_s
     edge_s = max(min(0.003, period_s / 10), SHORTEST_RAMP_S)
     whole = {"duration_s": duration_s, "attack_s": edge_s, "decay_s": edge_s}
     points = _points(times_s - start_s, crests, duration_s)
-    return Shape(start_s, whole | points | {"pulse_hz": pulse_hz} | keys)
+    return Shape(start_s, whole | points | rate | keys, turns % 1 / keys["pulse_duty"])
+
+
+def _counted(
+    times_s: np.ndarray, amplitude: np.ndarray, weights: np.ndarray, sr: float, pulse_hz: float
+) -> tuple[np.ndarray, dict[str, float]]:
+    """How many pulses have gone by at each time, since real ones drift; and their rate's keys."""
+    turns, span_s = times_s * pulse_hz, times_s[np.flatnonzero(weights)[-1]]
+    inner = (turns > 1.5) & (turns < span_s * pulse_hz - 1.5)
+    if np.ptp(turns[inner] if inner.any() else 0) < _LEAST_TO_DRIFT:
+        return turns, {"pulse_hz": pulse_hz}
+    beat = smooth(amplitude * np.exp(-2j * np.pi * turns), 3 * sr / pulse_hz)[inner]
+    drift = np.unwrap(np.angle(beat)) / (2 * np.pi)
+    turns = np.maximum.accumulate(turns + np.interp(times_s, times_s[inner], drift))
+    bend, slope, _ = np.polyfit(times_s[inner], turns[inner], 2, w=abs(beat) * weights[inner])
+    first_hz, last_hz = np.clip([slope, slope + 2 * bend * span_s], pulse_hz / 2, 2 * pulse_hz)
+    rate = {"pulse_hz": float(first_hz + last_hz) / 2}
+    if abs(np.log(last_hz / first_hz)) > _EVEN:
+        rate["pulse_speedup"] = round(float(last_hz / first_hz), 2)
+    return turns, rate

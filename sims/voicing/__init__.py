@@ -1,0 +1,5 @@
+"""`voice`: from recordings to a species."""
+
+from .voicing import VoiceResult, voice
+
+__all__ = ["VoiceResult", "voice"]

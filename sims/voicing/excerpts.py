@@ -1,0 +1,88 @@
+"""The part of a recording that `voice` listens to, and the calls marked in it."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ...audio.annotations import read_marks
+from ...audio.recordings import read_header, stream_mono
+from ...core.errors import InputError, suggest
+
+MAX_SECONDS = 120.0
+
+_AROUND_S = 2.0  # of background, kept beside the marks
+
+
+class Excerpt(NamedTuple):
+    y: np.ndarray
+    start_s: float
+    marks_s: list[tuple[float, float]] | None  # from its own start
+
+
+def read_excerpt(
+    path: Path,
+    sr: int,
+    start_s: float,
+    end_s: float | None,
+    annotations: Path | None,
+    label: str | None,
+) -> Excerpt:
+    """Of a long recording with marks, the two minutes that hold most of them."""
+    duration_s = read_header(path).duration_s
+    end_s = duration_s if end_s is None else min(end_s, duration_s)
+    if duration_s and not 0 <= start_s < end_s:
+        raise InputError(
+            f"{path}: it lasts {duration_s:.3g} s; start_s should be within that, and before end_s"
+        )
+    marks_s = None
+    if annotations:
+        marks = _marked(annotations, path, label, start_s, end_s)
+        firsts_s = np.array([first_s for first_s, _ in marks])
+        reach_s = MAX_SECONDS - 2 * _AROUND_S
+        best = int(np.argmax(firsts_s.searchsorted(firsts_s + reach_s) - np.arange(len(marks))))
+        marks = marks[best : firsts_s.searchsorted(firsts_s[best] + reach_s)]
+        start_s = max(start_s, marks[0][0] - _AROUND_S)
+        end_s = min(end_s, max(last_s for _, last_s in marks) + _AROUND_S, start_s + MAX_SECONDS)
+        marks_s = [(first_s - start_s, last_s - start_s) for first_s, last_s in marks]
+    elif end_s - start_s > MAX_SECONDS:
+        raise InputError(
+            f"{path}: {end_s - start_s:,.0f} s is over the limit of {MAX_SECONDS:.0f}; "
+            "choose a part with --start-s and --end-s, or mark calls and give --annotations"
+        )
+    blocks, done = [], 0
+    for block in stream_mono(path, sr):
+        if done + len(block) >= start_s * sr:
+            blocks.append(block[max(round(start_s * sr) - done, 0) : round(end_s * sr) - done])
+        if (done := done + len(block)) >= round(end_s * sr):
+            break
+    return Excerpt(np.concatenate([np.zeros(0, np.float32), *blocks]), start_s, marks_s)
+
+
+def _marked(
+    annotations: Path, recording: Path, label: str | None, start_s: float, end_s: float
+) -> list[tuple[float, float]]:
+    marks = [mark for mark in read_marks(annotations, recording.name) if mark.end_s > mark.start_s]
+    labels = sorted({mark.label for mark in marks})
+    if not marks:
+        raise InputError(f"{annotations}: it marks no stretch of time; select each call whole")
+    if label is None and len(labels) > 1:
+        shown = ", ".join(repr(each) for each in labels[:8]) + ", ..." * (len(labels) > 8)
+        raise InputError(f"{annotations}: it has the labels {shown}; pick with --label")
+    wanted = [mark for mark in marks if label is None or _is(label, mark.label)]
+    if not wanted:
+        raise InputError(f"{annotations}: no mark is '{label}'; {suggest(label or '', labels)}")
+    inside = [(mark.start_s, mark.end_s) for mark in wanted if start_s <= mark.start_s < end_s]
+    if not inside:
+        raise InputError(
+            f"{annotations}: none of its marks starts between {start_s:g} and {end_s:.3g} s "
+            f"of {recording}"
+        )
+    return inside
+
+
+def _is(pattern: str, label: str) -> bool:
+    """Calls are often numbered, so a * stands for anything."""
+    parts = map(re.escape, pattern.split("*"))
+    return bool(re.fullmatch(".*".join(parts), label, re.IGNORECASE))

@@ -1,0 +1,104 @@
+"""`voice`, and the species that it writes."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from tungara.audio import Call, Utterance
+from tungara.audio.annotations import read_marks
+from tungara.audio.levels import REFERENCE_PA
+from tungara.audio.recordings import read_mono
+from tungara.core.errors import InputError
+from tungara.envs import load_scenario
+from tungara.sims import run, voice
+
+SR = 16_000
+TOAD = {"duration_s": 0.15, "pitch_hz": 1350, "decay_s": 0.1}
+TRILL = {"duration_s": 0.4, "pitch_hz": 3000, "pulse_hz": 30}
+
+
+def record(path, *callers):
+    """Each caller is a note, its amplitude and its onsets."""
+    y = np.random.default_rng(0).normal(0, 0.001, 5 * SR)
+    for note, amplitude, onsets_s in callers:
+        for k, onset_s in enumerate(onsets_s):
+            one = Utterance(Call(notes={"a": note}), 1, 1, 1 + 0.1 * k).waveform(SR)
+            y[round(onset_s * SR) :][: len(one)] += amplitude * one / REFERENCE_PA
+    soundfile.write(path, y, SR)
+    return path
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def toad(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("toad")
+    recording = record(folder / "pond.wav", (TOAD, 0.1, [0.5, 2, 3.5]))
+    return voice(recording, out=folder / "toad.toml", kind="real")
+
+
+def test_the_result_has_what_a_female_would_know_him_by(toad):
+    measures = toad.measures
+    assert (measures.frequency_hz, measures.period_s) == pytest.approx((1350, 1.5), rel=0.02)
+    assert measures.duration_s == pytest.approx(0.125, abs=0.01)
+    assert 1000 < measures.band_hz[0] < 1350 < measures.band_hz[1] < 1700
+    assert (measures.calls, measures.pulse_hz, len(toad.call.spans_s)) == (3, None, 3)
+
+
+def test_he_is_heard_and_labelled_in_his_band(toad):
+    settings = {"animals.males.species": toad.file, "animals.males.count": 1}
+    run("chorus", settings=settings, seconds=4, seed=1, audio=True, out="run")
+    y, sr = read_mono("run/audio.wav")
+    for mark in read_marks("run/calls.selections.txt")[:2]:
+        call = y[round(mark.start_s * sr) : round(mark.end_s * sr)]
+        assert abs(np.fft.rfft(call, sr)).argmax() == pytest.approx(1350, rel=0.08)
+
+
+def test_he_yields_to_his_own_kind_and_not_to_a_cricket(toad):
+    def calls(name, species, **more):
+        settings = {
+            "animals.males.species": toad.file,
+            "animals.males.positions_m": [[7, 7]],
+            "animals.females.count": 0,
+            "speakers.other": {"species": str(species), "position_m": [9, 7], "period_s": 0.6},
+        } | {f"animals.males.{key}": value for key, value in more.items()}
+        return run("chorus", settings=settings, seconds=60, seed=0, out=name).metrics["males.calls"]
+
+    assert calls("cricket", "field-cricket") == pytest.approx(40, abs=1)
+    assert calls("wide", "field-cricket", **{"ears.listen_hz": [200, 6400]}) < 36
+    assert calls("toad", toad.file) < 36
+
+
+def test_marks_pick_out_a_quieter_caller():
+    record("two.wav", (TOAD, 0.2, [0.2, 1.7, 3.2]), (TRILL, 0.02, [0.8, 2.3, 3.8]))
+    Path("two.txt").write_text("0.2\t0.4\ttoad\n0.7\t1.3\ttrill 1\n2.2\t2.8\ttrill 2\n")
+    with pytest.raises(InputError, match="pick with --label"):
+        voice("two.wav", annotations="two.txt")
+    result = voice("two.wav", annotations="two.txt", label="trill*", kind="notes")
+    (note,) = (
+        load_scenario("chorus", {"animals.males.species": result.file})
+        .animals["males"]
+        .call.notes.values()
+    )
+    assert (note.pitch_hz, note.pulse_hz) == pytest.approx((3000, 31.5), rel=0.06)
+    assert (result.measures.calls, result.sounds) == (2, None)
+
+
+def test_each_recording_of_the_species_gives_calls_and_others_are_named():
+    notes = {"a": TOAD, "b": TOAD | {"pitch_hz": 1420}, "c": TRILL}
+    files = [record(f"{name}.wav", (note, 0.1, [1, 3])) for name, note in notes.items()]
+    with pytest.warns(UserWarning, match="left out c.wav: its loudest caller is unlike"):
+        result = voice(files, kind="real")
+    assert sorted(result.fit.sources) == [0, 0, 1, 1]
+
+
+def test_a_recording_is_never_replaced(toad):
+    shutil.copy(toad.sounds, "frog-calls.wav")
+    with pytest.raises(InputError, match="is a recording, and would be replaced"):
+        voice("frog-calls.wav", out="frog.toml", force=True)
