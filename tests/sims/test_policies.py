@@ -14,6 +14,7 @@ from tungara.sims.runs import recorder
 
 FORAGE, RULE = "tungara/Forage-v0", "tungara.envs.rl.scripted:forage"
 NOISE = {"world.noise_db": [20, 90]}
+QUICK_BIRTHS = {"animals.critters.life.mature_s": 0.1, "animals.critters.life.mates": False}
 MINE = """
 import numpy as np
 from steering import steer
@@ -55,10 +56,10 @@ def mine(write):
 
 @pytest.fixture
 def stopped(monkeypatch):
-    """Runs until the clock stops it, 23 ticks in, which is in the midst of a step."""
+    """Runs until the clock stops it, five ticks in, which is in the midst of a step."""
 
     def once(self, most, writer):
-        advance(self, 23, writer)
+        advance(self, 5, writer)
         monkeypatch.setattr(recorder.time, "monotonic", lambda: 1e12)
 
     def stopped(*given, **options):
@@ -105,7 +106,7 @@ def test_a_policy_is_given_what_its_environment_gives():
 
 @pytest.mark.parametrize(
     ("scenario", "options"),
-    [(FORAGE, {"audio": True}), ("pond", {"settings": {"animals.critters.life.mature_s": 0.1}})],
+    [(FORAGE, {"audio": True}), ("pond", {"settings": QUICK_BIRTHS})],
 )
 def test_a_resumed_run_is_as_if_never_stopped(stopped, scenario, options):
     def act(seen):
