@@ -6,12 +6,13 @@ import sys
 import warnings
 from collections.abc import Iterable
 from importlib import import_module
-from importlib.metadata import version
-from typing import Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from ...core.errors import InputError
+from ...core.interrupts import quiet_stop
+
+if TYPE_CHECKING:  # all that is slow to import waits until `main` has taken over Ctrl-C
+    import typer
 
 COMMANDS = {  # each one's module and function
     "list": ("browse", "list_"),
@@ -31,27 +32,17 @@ COMMANDS = {  # each one's module and function
 }
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(version("tungara"))
-        raise typer.Exit
+def make_app(names: Iterable[str] = COMMANDS) -> "typer.Typer":
+    import typer
 
+    from .root import tungara
 
-def _tungara(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Simulate animals that call and listen. Start with: tungara run chorus --audio"""
-
-
-def make_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
-        callback=_tungara,
+        callback=tungara,
     )
     for name in names:
         module, function = COMMANDS[name]
@@ -59,6 +50,7 @@ def make_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
     return app
 
 
+@quiet_stop()
 def main() -> None:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
