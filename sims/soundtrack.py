@@ -1,5 +1,6 @@
 """What microphones in world 0 pick up."""
 
+import io
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,6 +21,7 @@ from ..envs.world import World
 
 _STEREO_M = 1.0  # between the default pair
 _WAV_BYTES = 2**32 - 2**16  # beyond this a WAV needs the RF64 header
+_HEADER_BYTES = 4096  # at most
 _SET_ADD_PEAK_CHUNK = 0x1050  # libsndfile's command
 
 
@@ -47,7 +49,7 @@ def highest_hz(world: World) -> dict[str, float]:
     return highest
 
 
-def sample_rate(world: World) -> int:
+def sample_rate(world: World, begun: bool = False) -> int:
     """That of audio.wav. A stated one that would lose a species' call or a playback is refused."""
     highest, stated = highest_hz(world), world.scenario.record.audio_hz
     enough = rate_for(max(highest.values(), default=0))
@@ -60,7 +62,7 @@ def sample_rate(world: World) -> int:
                 f"or leave it unset for {enough:,}"
             )
             # A free voice may never go so high, and a run that has begun must be able to go on.
-            if hz > stated / 2 and not (world.tick or "call" in cohort.outputs):
+            if hz > stated / 2 and not (begun or "call" in cohort.outputs):
                 raise InputError(fault)
             warnings.warn(fault, stacklevel=2)
     return stated or enough
@@ -85,12 +87,21 @@ def mixer_of(
     )
 
 
+def samples_in(path: Path) -> io.BufferedIOBase:
+    """Those of a `Soundtrack`, as bytes. After a kill, its header says that there are none."""
+    if not path.is_file():
+        return io.BytesIO()
+    file = path.open("rb")
+    file.seek(file.read(_HEADER_BYTES).find(b"data") + 8)
+    return file
+
+
 class Soundtrack:
     """audio.wav: 32-bit floats in pascals, one channel for each microphone."""
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, begun: bool = False) -> None:
         self._microphones, self._seconds = microphones(world.scenario), world.scenario.run.seconds
-        self._mixer = mixer_of(world, len(self._microphones), sample_rate(world))
+        self._mixer = mixer_of(world, len(self._microphones), sample_rate(world, begun))
 
     def open(self, path: Path) -> Self:
         import soundfile
@@ -102,14 +113,20 @@ class Soundtrack:
         soundfile._snd.sf_command(self._file._file, _SET_ADD_PEAK_CHUNK, soundfile._ffi.NULL, 0)
         return self
 
-    def add(self, frames: np.ndarray) -> None:
-        """(ticks, sources) of FRAME."""
+    def add(self, frames: np.ndarray, earlier: io.BufferedIOBase | None = None) -> bool:
+        """(ticks, sources) of FRAME. Returns whether `earlier` had all of their samples.
+
+        What it has is kept in place of the new mix, which may differ in another version.
+        """
         import soundfile
 
+        y = self._mixer.mix(frames, self._microphones).astype("<f4", copy=False)
+        kept_bytes = earlier.readinto(y.data) if earlier else 0
         try:
-            self._file.write(self._mixer.mix(frames, self._microphones))
+            self._file.write(y)
         except soundfile.LibsndfileError:
             raise OSError(f"{self._file.name} can't be written; is the disk full?") from None
+        return kept_bytes == y.nbytes
 
     def close(self) -> None:
         self._file.close()

@@ -16,6 +16,7 @@ from ...core.errors import InputError
 from ...core.files import replacing
 from ...core.interrupts import deferred_stop
 from ...envs import Needs, Scenario, World, load_scenario
+from ...envs.build.parameters import medium_of
 from ...envs.checks.world import world_notes
 from ...envs.config.saving import SCENARIO, save_scenario
 from ...envs.results import Results
@@ -24,7 +25,7 @@ from ..folders.resuming import Periodic, set_setting
 from ..progress import progress_bar
 from ..report import write_report
 from ..report.labels import AUDACITY, RAVEN, write_labels
-from ..soundtrack import Soundtrack
+from ..soundtrack import Soundtrack, samples_in
 from ..stopping import stoppable
 from .checkpoints import CHECKPOINT, Checkpoint, save_checkpoint
 from .lineages import has_died_out, life_metrics, life_notes, summed_tallies
@@ -60,12 +61,14 @@ class Recorder:
     sweep's cells do. `policy` is the one that drives the world.
     """
 
-    def __init__(self, world: World, bare: bool = False, policy: Policy | None = None) -> None:
+    def __init__(
+        self, world: World, bare: bool = False, policy: Policy | None = None, resumed: bool = False
+    ) -> None:
         self._notes = [] if bare else world_notes(world)
         for note in self._notes:
             warnings.warn(note, stacklevel=3)
         self._world, self._bare, self._policy = world, bare, policy
-        self._soundtrack = Soundtrack(world) if world.scenario.record.audio else None
+        self._soundtrack = Soundtrack(world, resumed) if world.scenario.record.audio else None
         self._adding: Future | None = None
         # This compiles while Ctrl-C still leaves nothing behind. It also drops the founders' births
         # from the log, since tables begin with whoever is there.
@@ -180,22 +183,31 @@ class Recorder:
         save_checkpoint(self.folder, self._world, tables.measures.state(), tables.paths)
 
     def _remix(self, progress: bool) -> Iterator[None]:
-        """A checkpoint holds no sound in flight, so world 0 is run and mixed again up to now."""
+        """A checkpoint holds no sound in flight, so world 0 is run and mixed again up to now.
+
+        The sound that was written stays. The new mix only fills in what a kill lost.
+        """
         if not self._soundtrack:
             return
         world = self._world
         alone = load_scenario(world.scenario, {"run.worlds": 1})
         again = driven_world(alone, Needs(traced=1), self._policy, world.threads)
-        with progress_bar("Mixing what went before", world.tick, progress) as report:
+        with (
+            progress_bar("Mixing what went before", world.tick, progress) as report,
+            samples_in(self.folder / AUDIO) as earlier,
+        ):
+            whole = True
             while left := world.tick - again.tick:
-                self._soundtrack.add(again.advance(min(again.stretch_ticks, left)).trace[0])
+                frames = again.advance(min(again.stretch_ticks, left)).trace[0]
+                whole &= self._soundtrack.add(frames, earlier)
                 report(again.tick)
                 yield
         same_places = np.array_equal(again.positions_m[0], world.positions_m[0])
-        if not (same_places and np.array_equal(again.tallies[0], world.tallies[0])):
+        if not (whole or (same_places and np.array_equal(again.tallies[0], world.tallies[0]))):
             raise InputError(
-                f"{self.folder}: the run takes another course here, so audio.wav can't be "
-                "continued; resume it with the tungara and the kind of processor that began it"
+                f"{self.folder / AUDIO} is cut short, and can't be mixed again since the run takes "
+                "another course here; put it back, or resume with the tungara and the kind of "
+                "processor that began it"
             )
 
 
@@ -231,6 +243,7 @@ def _summarise(world: World) -> dict[str, Any]:
         "complete": world.tick >= scenario.ticks,
         "animal_ticks": round(animal_ticks),
         "activations": int(activations),
+        "speed_of_sound_m_per_s": round(medium_of(scenario.world).speed_m_per_s, 2),
         "notes": life_notes(world, metrics),
         "metrics": metrics,
     }

@@ -76,7 +76,7 @@ def run(
     check_disk(size, output.place, "this run", MEND)
     chosen = seeded(chosen)
     world = driven_world(chosen, recording_needs(chosen), driving, threads)
-    recorder = Recorder(world, policy=driving)
+    recorder = Recorder(world, policy=driving, resumed=bool(output.begun))
     with output.open(CHECKPOINT, *final_files(chosen)) as folder:
         if (summary := finished_summary(folder, chosen)) is not None:
             return RunResult(folder, summary, chosen)

@@ -40,7 +40,7 @@ def test_a_scenario_and_its_species_keep_their_settings():
 
 def test_a_brain_brings_its_evolved_rate():
     rate_hz = json.loads(Path("evolved-net/summary.json").read_text())["traits"]
-    result = run("pulse", brain="brain.npz", worlds=8, seed=1)
+    result = run("evolved-net/scenario.toml", brain="brain.npz", worlds=8, seed=1)
     expected = rate_hz["listener.activation_hz"] * result.summary["seconds"]
     assert result.metrics["listener.activations"] == pytest.approx(expected, abs=1.5)
     assert result.metrics == run("evolved-net", worlds=8, seed=1).metrics

@@ -6,9 +6,11 @@ import subprocess
 import sys
 import time
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 from filelock import FileLock
 
 from tungara.agents import Brain
@@ -18,6 +20,7 @@ from tungara.sims import evolve, experiment, run, save_brain
 from tungara.sims.brains import brain_of
 from tungara.sims.folders import Output, read_table, reserve
 from tungara.sims.runs.checkpoints import digest_of
+from tungara.sims.runs.policies import driven_world
 from tungara.sims.statistics import where
 
 COMMAND = [sys.executable, "-c", "from tungara.sims.cli import main; main()"]
@@ -116,9 +119,9 @@ def test_any_run_that_was_stopped_goes_on_exactly(monkeypatch, audio):
     assert run("chorus", resume=True, out=stopped.folder).summary == unbroken.summary
 
 
-def test_sound_is_not_continued_if_still_animals_would_have_called_otherwise(monkeypatch):
+def test_sound_is_kept_as_it_was_if_still_animals_would_now_call_otherwise(monkeypatch):
     def elsewhere(*args, **options):
-        (world := World(*args, **options)).animals["traits"]["period_s"] *= 2
+        (world := driven_world(*args, **options)).animals["traits"]["period_s"] *= 2
         return world
 
     settings = {"animals.females.count": 0, "task.reward": {}, "record.audio_hz": 8000}
@@ -126,9 +129,16 @@ def test_sound_is_not_continued_if_still_animals_would_have_called_otherwise(mon
     with monkeypatch.context() as patch:
         patch.setattr("tungara.sims.runs.running.time.monotonic", lambda: next(clock))
         stopped = run("chorus", seed=1, audio=True, hours=7 / 3600, settings=settings)
-    monkeypatch.setattr("tungara.sims.runs.recorder.World", elsewhere)
+    monkeypatch.setattr("tungara.sims.runs.recorder.driven_world", elsewhere)
+    before = soundfile.read(path := stopped.folder / "audio.wav")[0]
+    path.rename("aside.wav")
     with pytest.raises(InputError, match="takes another course here"):
         run(stopped.folder, resume=True)
+    Path("aside.wav").rename(path)
+    run(stopped.folder, resume=True)
+    after = soundfile.read(path)[0]
+    assert 0 < len(before) < len(after) == 60 * 8000
+    assert np.array_equal(after[: len(before)], before)
 
 
 def test_a_killed_run_goes_on_exactly(tmp_path):
