@@ -130,7 +130,8 @@ class Recorder:
             if saved:
                 self._tables.measures.restore(saved.measures)
             if self._soundtrack:
-                reserve(folder, AUDIO)
+                if not saved:
+                    reserve(folder, AUDIO)
                 path = folder / AUDIO
                 path = files.enter_context(replacing(path)) if saved else path
                 files.enter_context(contextlib.closing(self._soundtrack.open(path)))
@@ -209,6 +210,7 @@ class Recorder:
                 "another course here; put it back, or resume with the tungara and the kind of "
                 "processor that began it"
             )
+        reserve(self.folder, AUDIO)  # only now is it sure to be replaced
 
 
 def _news(world: World) -> str:
