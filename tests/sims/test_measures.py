@@ -207,6 +207,7 @@ def test_a_runs_summary_is_what_its_tables_give(name, group):
         assert unlisted.metrics == result.metrics
 
 
+@pytest.mark.filterwarnings("ignore:.*chosen is always 0")
 def test_deaf_males_overlap_as_often_as_chance_and_hearing_ones_less():
     def measured(deaf):
         settings = {"animals.males.deaf": deaf, "animals.males.count": 2}

@@ -108,6 +108,7 @@ def test_a_policy_is_given_what_its_environment_gives():
     ("scenario", "options"),
     [(FORAGE, {"audio": True}), ("pond", {"settings": QUICK_BIRTHS})],
 )
+@pytest.mark.filterwarnings("ignore:.*approach nobody", "ignore:.*held their numbers down")
 def test_a_resumed_run_is_as_if_never_stopped(stopped, scenario, options):
     def act(seen):
         return np.sin(5 * seen.sum(axis=1, keepdims=True) + np.arange(3))

@@ -113,6 +113,7 @@ def test_users_words_stay_text_in_a_chart(name, write, tmp_path):
     assert not [tag for tag, a in Page(tmp_path).tags if tag == "script" or "onerror" in a]
 
 
+@pytest.mark.filterwarnings("ignore:.*bank_m has no effect")
 def test_a_sweeps_figure_has_words_and_units_and_its_measures_can_be_chosen(monkeypatch):
     def labels():
         return [(a.get_title("left"), a.get_xlabel(), a.get_ylabel()) for a in figures[-1].axes]
@@ -189,6 +190,7 @@ def labelled():
     return run("treefrogs", seconds=6, seed=1, audio=True, settings=settings).folder
 
 
+@pytest.mark.filterwarnings("ignore:.*-20 can't be heard")
 def test_labels_line_up_with_the_waveform(labelled):
     y, sr = soundfile.read(labelled / "audio.wav")
     raven = np.loadtxt(
@@ -205,6 +207,7 @@ def test_labels_line_up_with_the_waveform(labelled):
     assert power[(hz > raven[0, 3]) & (hz < raven[0, 4])].sum() > 0.9 * power.sum()
 
 
+@pytest.mark.filterwarnings("ignore:.*-20 can't be heard", "ignore:.*inplace keyword")
 def test_crowsetta_reads_the_labels(labelled):
     formats = pytest.importorskip("crowsetta").formats
     boxes = formats.bbox.Raven.from_file(labelled / "calls.selections.txt").to_bbox()

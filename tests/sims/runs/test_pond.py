@@ -105,6 +105,7 @@ def test_a_run_that_is_lengthened_has_the_files_of_an_unbroken_one(whole):
 
 
 @pytest.mark.parametrize("audio", [False, True])
+@pytest.mark.filterwarnings("ignore:.*the run's own settings")
 def test_any_run_that_was_stopped_goes_on_exactly(monkeypatch, audio):
     options = {"seconds": 120, "seed": 1, "threads": 1 + audio, "worlds": 2, "audio": audio}
     options["settings"] = {"record.audio_hz": 8000} if audio else {}
@@ -167,6 +168,7 @@ def test_a_run_killed_before_its_first_checkpoint_starts_again(whole, tmp_path, 
     assert contents(folder) == contents(whole.folder)
 
 
+@pytest.mark.filterwarnings("ignore:.*held their numbers down")
 def test_hours_alone_lifts_the_limit_on_a_living_ponds_length(write):
     short = write(
         "[animals.a]\ncount = 4\nlife.mates = false\nenergy.rest_w = -1\n[run]\nseconds = 1"
@@ -276,6 +278,7 @@ def test_a_brain_that_never_was_is_refused(saved, animal, words):
         save_brain(saved, animal, out="none.npz")
 
 
+@pytest.mark.filterwarnings("ignore:.*they died out", "ignore:.*food.patches is 0")
 def test_dying_out_is_noted_and_evolve_points_to_run():
     result = run("pond", seconds=400, seed=1, settings={"food.patches": 0})
     assert result.summary["notes"][-1] == "animals.critters: they died out"

@@ -27,6 +27,8 @@ from tungara.sims.statistics import mean_interval, where
 from tungara.sims.sweeps import cells
 from tungara.sims.sweeps.grid import make_grid
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*-10 can't be heard")
+
 GRID = {"animals.males.count": [2, 3], "world.noise_db": [-10, 60]}
 TINY = {"evolve.population": 4, "evolve.episodes": 1, "evolve.test_episodes": 2, "run.seconds": 1}
 
@@ -73,6 +75,7 @@ _MEDDLING = [
         ),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*never comes")
 def test_a_cell_owes_nothing_to_the_one_before(name, settings, tables):
     result = small({}, name, settings=settings, seconds=4)
     alone = run("out/conditions/1.toml", seed=int(result.table()["seed"][1]))
@@ -135,6 +138,7 @@ def test_a_fault_in_any_condition_is_found_before_anything_is_written(vary, mess
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.filterwarnings("ignore:.*plays at a faint")
 def test_a_control_that_is_the_treatment_is_refused_and_none_unsets_it(tone, write):
     road = tone(300, 0.5, "road.wav")
     shutil.copy(road, "copy.wav")
@@ -284,6 +288,7 @@ def test_labels_never_become_formulas():
         assert rows[0]["world.noise_db"] == "-10"
 
 
+@pytest.mark.filterwarnings("ignore:.*can't move them")
 def test_a_job_carries_its_recording_species_rules_and_brain(tone, write, tmp_path):
     (tmp_path / "mine").mkdir()
     write((REFLEX_FOLDER / "edge.fll").read_text(), "mine/turn.fll")

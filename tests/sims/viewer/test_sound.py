@@ -9,6 +9,8 @@ from tungara.sims.viewer.listening import SR, Listener
 from tungara.sims.viewer.loudspeaker import LEAD_S, MOST_LEAD_S
 from tungara.sims.viewer.sources import prepare
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*-20 can't be heard", "ignore:.*can't move them")
+
 HUM_HZ = 200
 
 

@@ -57,6 +57,7 @@ def test_watched_filmed_and_headless_runs_are_the_same(scenario, sit, tmp_path):
     ],
     ids=["frogs", "births and deaths", "replayed"],
 )
+@pytest.mark.filterwarnings("ignore:.*held their numbers down")
 def test_a_run_that_was_meddled_with_repeats_from_its_file(scenario, settings, sit, tmp_path):
     with sit(scenario, settings) as seat:
         seat.wait(0.3)
@@ -88,6 +89,7 @@ def test_a_run_that_was_meddled_with_repeats_from_its_file(scenario, settings, s
 
 
 @pytest.mark.parametrize(("seed", "scenario"), [(0, "chorus"), (1, "forage"), (2, "recognition")])
+@pytest.mark.filterwarnings("ignore:.*never comes")
 def test_any_use_of_keys_and_mouse_leaves_a_run_that_repeats(seed, scenario, sit, tmp_path):
     rng = np.random.default_rng(seed)
     keys = [*".-=1zemphsc[]dr", "space", "tab", "tab", "delete", "up", "left", "return"]
