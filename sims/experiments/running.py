@@ -15,7 +15,7 @@ from ...core.interrupts import deferred_stop
 from ...core.random import MAX_SEED, fresh_seed
 from ...core.threads import thread_count
 from ..figures import figure_file
-from ..folders import Output, Result, TableFile, json_ready, write_summary
+from ..folders import Output, Result, TableFile, json_ready, reserve, write_summary
 from ..progress import progress_bar
 from ..report import write_report
 from ..statistics import Estimate
@@ -85,6 +85,7 @@ def experiment(
         headlines = study.headlines(table)
         metrics = {k: x for each in headlines for k, x in headlines[each].metrics(each).items()}
         summary = write_summary(folder, **about, complete=not stop.is_set(), metrics=metrics)
+        reserve(folder, "figure.png")
         with figure_file(folder / "figure.png") as figure:
             study.draw(figure, table)
         if study.files:
