@@ -8,9 +8,9 @@ import tomlkit
 from tungara.audio.levels import to_db, to_power
 from tungara.core.errors import InputError
 from tungara.envs import Needs, World, load_scenario
+from tungara.envs.engine.listening_only import record_sound
 from tungara.envs.snapshots import restore, snapshot
 from tungara.sims import run
-from tungara.sims.evolution.listening_kernels import record_sound
 
 SR = 16_000
 LISTENER = """
