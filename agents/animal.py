@@ -1,21 +1,21 @@
 """One animal's whole state as one record, with a field for each part."""
 
+import functools
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..core.records import record
-from .behaviours.callers import CALLER
-from .behaviours.chooser import CHOOSER
-from .behaviours.territory import TERRITORY
+from .body.actions import ACTION_VALUES
 from .body.dynamics import BODY
 from .body.motor import MOTOR
-from .body.voice import VOICE
+from .body.voice import DELIVERY, VOICE
 from .perception.call_detection import ATTENTION
 from .perception.call_features import IMPRESSION
 from .perception.ears import EAR
-from .perception.senses import ACTION_VALUES, MAX_CUES, SENSE_VALUES
+from .perception.senses import MAX_CUES, SENSE_VALUES
 from .reflexes import COMMAND
-from .species import Species
-from .traits import trait_keys
+from .species import PLACEMENT_TRAITS, SELF_TRAITS
 
 TALLIES = {
     "activations": "times that it read its ears and decided",
@@ -38,7 +38,7 @@ TALLIES = {
     "ready_s": "time for which it was ready to breed",
     "matings": "times that it bred",
     "offspring": "young that it bore",
-    "judged": "calls that it judged as a territorial male",
+    "judged": "calls that it challenged or tolerated",
     "challenges": "those that it challenged",
     "right": "1 if its pooled answer was right",
     "right_s": "time for which its answer was right, while it was asked",
@@ -47,8 +47,18 @@ TALLIES = {
     "tired_s": "time with under a fifth of its reserve",
 }
 
-_GIVEN_BY_SCENARIO = ("x_m", "y_m", "heading_deg", "start_s", "window_s")
-TRAITS = record(**dict.fromkeys([*trait_keys(Species), *_GIVEN_BY_SCENARIO], "f8"))
+MAX_OWN_TRAITS = 48  # of all the behaviours in one scenario
+COMMON_TRAITS = (*SELF_TRAITS, *PLACEMENT_TRAITS)
+
+
+def traits_record(own: Sequence[str] = ()) -> np.dtype:
+    """Every animal's traits, then those of the behaviours in its world. To the tick, which is
+    compiled once for all scenarios, the latter are numbered."""
+    spare = (f"_{number}" for number in range(len(own), MAX_OWN_TRAITS))
+    return record(**dict.fromkeys([*COMMON_TRAITS, *own, *spare], "f8"))
+
+
+TRAITS = traits_record()
 
 ABSENT, RESTING, ACTIVE = range(3)  # absent is dead, or not in this episode; resting has chosen
 
@@ -74,12 +84,17 @@ ANIMAL = record(
     senses=SENSE_VALUES,
     body=BODY,
     tallies=record(**dict.fromkeys(TALLIES, "f8")),
-    traits=TRAITS,
     motor=MOTOR,
     attention=ATTENTION,
-    caller=CALLER,
     impression=IMPRESSION,
-    chooser=CHOOSER,
-    territory=TERRITORY,
+    delivery=DELIVERY,
     pooled=np.dtype(("f4", (1 + MAX_CUES,))),  # its answer, then its picks
+    traits=TRAITS,  # last, since most of its spare fields are never read
 )
+
+
+@functools.cache
+def with_own_traits(kind: np.dtype, own: tuple[str, ...]) -> np.dtype:
+    """A record like `kind`, whose field `traits` has the names of these behaviours' traits."""
+    fields = {name: kind[name] for name in kind.names or ()}
+    return record(**fields | {"traits": traits_record(own)})

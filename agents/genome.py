@@ -9,11 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.errors import InputError, suggest
+from ..core.errors import InputError
 from .fuzzy import FuzzyController
 from .nets.brain import Architecture, Brain
-from .species import Species
-from .traits import trait_keys
 
 RATE = "activation_hz"
 SPAN = 2.0  # of a gene that has a range, so that the usual step is a tenth of it
@@ -143,11 +141,8 @@ def trait_extras(traits: Mapping[str, float]) -> dict[str, float]:
 
 def traits_in(brain: Brain) -> dict[str, Any]:
     """The traits that a brain brings with it, its rate among them, by name."""
-    known = trait_keys(Species)
     traits = {k.removeprefix(_TRAIT): v for k, v in brain.extras.items() if k.startswith(_TRAIT)}
     for name, value in traits.items():
-        if name not in known:
-            raise InputError(f"the brain has the unknown trait '{name}'; {suggest(name, known)}")
         if not isinstance(value, int | float):
             raise InputError(f"the brain's trait '{name}' should be one number")
     return traits | ({RATE: brain.activation_hz} if brain.activation_hz else {})

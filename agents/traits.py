@@ -1,5 +1,6 @@
 """Traits: settings that may differ between individuals."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -68,9 +69,9 @@ class Within:
     high: float
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
-        return core_schema.no_info_after_validator_function(self._check, handler(source))
+        return core_schema.no_info_after_validator_function(self.check, handler(source))
 
-    def _check(self, trait: Trait | None) -> Trait | None:
+    def check(self, trait: Trait | None) -> Trait | None:
         for value in () if trait is None else stated_values(trait):
             if not self.low <= value <= self.high:
                 raise ValueError(f"should be from {self.low:g} to {self.high:g}, not {value:g}")
@@ -91,6 +92,7 @@ class Within:
         return spreads
 
 
+@functools.cache
 def trait_keys(kind: type[BaseModel], path: str = "") -> dict[str, tuple[str, Within]]:
     """The dotted key and limits of each trait of a kind of table and of those it always has."""
     found = {}

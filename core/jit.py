@@ -1,4 +1,4 @@
-"""The two ways to compile: `kernel` for helpers, `entry` for what Python calls."""
+"""Compiling: `kernel` for helpers, `entry` for what Python calls, `callback` for what they call."""
 
 import contextlib
 import functools
@@ -39,9 +39,24 @@ def reordering_kernel(function: Function) -> Function:
 
 def entry(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    # Numba's cache notices neither changes in other files nor the bounds-check setting.
     function.__qualname__ += f"_{_fingerprint(function.__module__)}"
-    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_ARITHMETIC)(function)
+    return _cached(numba.njit(nogil=True, no_cfunc_wrapper=True, **_ARITHMETIC)(function))
+
+
+def callback(function: Callable[[int], int], module: str | None) -> Any:
+    """Compile a C function from a 64-bit integer to another. Its `address` is for `call_at`.
+
+    It is cached on disk if it names the `module` of ours whose code it runs.
+    """
+    if module:
+        function.__qualname__ += f"_{_fingerprint(function.__module__)}{_fingerprint(module)}"
+    if not (compiled := shortcuts.uncompiled_cfunc(function, ((numba.int64,), numba.int64))):
+        return numba.cfunc(numba.int64(numba.int64))(function)
+    (_cached(compiled) if module else compiled).compile()
+    return compiled
+
+
+def _cached(compiled: Any) -> Any:
     try:
         compiled.enable_caching()
         shortcuts.load_quickly(compiled)
@@ -59,7 +74,10 @@ def _stand_in_cache() -> tempfile.TemporaryDirectory:
 
 @functools.cache
 def _fingerprint(module: str) -> str:
-    """A hash of a module's source, of all that it imports from tungara, and of the settings."""
+    """A hash of a module's source, of all that it imports from tungara, and of the settings.
+
+    Numba's cache notices neither changes in other files nor the bounds-check setting.
+    """
     text = repr((source_hashes(_ROOT, module), bool(numba.config.BOUNDSCHECK)))
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 

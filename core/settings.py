@@ -47,11 +47,11 @@ class Settings(BaseModel):
 
 
 @functools.cache
-def explanations(kind: type[BaseModel]) -> dict[str, str]:
+def explanations(kind: type) -> dict[str, str]:
     """Each field's docstring, on one line. Pydantic would read them at import, which is slow."""
     found = {}
     for base in reversed(kind.__mro__):
-        if issubclass(base, Settings):
+        if base.__module__.startswith("tungara."):
             body = cast(ast.ClassDef, ast.parse(inspect.getsource(base)).body[0]).body
             for pair in itertools.pairwise(body):
                 match pair:

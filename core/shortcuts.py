@@ -73,6 +73,12 @@ def load_quickly(compiled: Any) -> None:
         cache.load_overload = load_overload
 
 
+def uncompiled_cfunc(function: Any, signature: Any) -> Any:
+    """What `numba.cfunc` makes, before it is compiled, so that `load_quickly` can have it."""
+    kind = _internal("numba.core.ccallback:CFunc", "enable_caching", "compile")
+    return kind and kind(function, signature, locals={}, options={})
+
+
 def _checksum(contents: bytes) -> bytes:
     return zlib.crc32(contents, 1).to_bytes(4)  # from 1, so that a file of zeros fails
 

@@ -7,7 +7,10 @@ import typer.main
 from pydantic import BaseModel
 
 from tungara.agents.animal import TALLIES
-from tungara.agents.perception.senses import ACTIONS, SENSES
+from tungara.agents.behaviours.base import BUILT_IN, parameters_of, summary_of
+from tungara.agents.body.actions import ACTIONS, BEHAVIOUR_ACTIONS
+from tungara.agents.perception.senses import MEASUREMENTS, SENSES, SPECTRA
+from tungara.agents.reflexes import OUTPUTS
 from tungara.agents.traits import Distribution, Within
 from tungara.core.settings import explanations
 from tungara.envs import Scenario
@@ -16,6 +19,14 @@ from tungara.sims.cli import make_app
 
 NOTICE = "<!-- Written by make_reference.py. Edit the docstrings in the code instead. -->\n"
 ENDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
+NAMES = [
+    ("Senses", "For nets, policies, reflexes and behaviours.", SENSES),
+    ("Senses of a behaviour", "It has these too, in natural units.", MEASUREMENTS | SPECTRA),
+    ("Actions", "A net's or a policy's. Each runs from -1 to 1.", ACTIONS),
+    ("Actions of a behaviour", "Each holds until it is next set.", BEHAVIOUR_ACTIONS),
+    ("Outputs of a reflex", "Each takes over as far as its rules fire.", OUTPUTS),
+    ("Tallies", "What is counted for each animal.", TALLIES),
+]
 
 
 def one_line(text):
@@ -81,10 +92,24 @@ def settings_page():
         " as a group's."
     )
     lines += sections(Scenario, "")
-    for title, names in ("Senses", SENSES), ("Actions", ACTIONS), ("Tallies", TALLIES):
-        lines.append(f"\n## {title}\n\n| Name | Meaning |\n|---|---|")
-        for name, meaning in names.items():
+    lines.append("\n## Behaviours\n\nEach one's traits go in `[animals.NAME.parameters]`.")
+    listed = {}
+    for name, kind in BUILT_IN.items():
+        lines.append(f"\n### `{name}`\n\n{summary_of(kind)}")
+        own, words = parameters_of(kind), explanations(kind)
+        if shared := [f"`{key}`" for key in own if key in listed]:
+            lines.append(f"\nAs above: {', '.join(shared)}.")
+        if new := {key: each for key, each in own.items() if key not in listed}:
+            lines.append("\n| Key | Default | Values | Meaning |\n|---|---|---|---|")
+        for key, each in new.items():
+            cells = f"`{each.default:g}` | {each.low:g} to {each.high:g} | {one_line(words[key])}"
+            lines.append(f"| `{key}` | {cells} |")
+        listed |= own
+    for title, about, names in NAMES:
+        lines.append(f"\n## {title}\n\n{about}\n\n| Name | Meaning |\n|---|---|")
+        for name, entry in names.items():
             stem, _, number = name.rpartition("_")
+            meaning = getattr(entry, "meaning", entry)
             if number == "1":
                 lines.append(f"| `{stem}_1`, `{stem}_2`... | {meaning} |")
             elif not number.isdigit():

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..agents.behaviours.base import fields_of
 from ..agents.nets.architecture import INPUTS
 from ..agents.nets.layout import FIRST_LINK, NOW
 from ..agents.nets.state import lag_of
@@ -35,3 +36,18 @@ def firing(world: World, cohort: Cohort, number: int) -> list[tuple[str, float]]
         for reflex, block in zip(cohort.reflexes, own, strict=True)
         for rule, row in zip(reflex.rules, reflex.strength_rows, strict=True)
     ]
+
+
+def shown_state(world: World, cohort: Cohort) -> list[str]:
+    """The fields of a group's behaviour that are single numbers, and not private."""
+    fields = fields_of(cohort.behaviour) if cohort.behaviour else {}
+    return [k for k, f in fields.items() if not (f.parameter or f.first.ndim or k.startswith("_"))]
+
+
+def state_of(world: World, number: int) -> dict[str, float]:
+    """Those fields of one animal or speaker."""
+    cohort = list(world.cohorts.values())[world.sources["group"][0, number]]
+    if not cohort.behaviour:
+        return {}
+    state = world.behaviour_state(cohort.name)[0, number - cohort.first]
+    return {name: float(state[name]) for name in shown_state(world, cohort)}

@@ -11,10 +11,11 @@ import numpy as np
 from pydantic import BaseModel
 
 from ..agents.animal import ANIMAL
+from ..agents.body.actions import ACTIONS
 from ..agents.nets.architecture import Architecture
 from ..agents.nets.state import make_nets, put_genes
 from ..agents.nets.step_batch import TRIALS
-from ..agents.perception.senses import ACTIONS, MAX_CUES, SENSES
+from ..agents.perception.senses import MAX_CUES, SENSES
 from ..core.lanes import aligned_zeros, padded
 from ..core.threads import split
 from .build.allocate import Needs

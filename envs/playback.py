@@ -19,7 +19,8 @@ def fit_speaker(world: World, name: str, speaker: Speaker) -> None:
     donor.state.groups["repertoire"]["first_sound"] += len(world.sounds)
     for key in "repertoire", "plays", "cue":
         groups[key][index] = donor.state.groups[key][0]
-    world.sources[:, number], world.state.spreads[number] = fitted, donor.state.spreads[0]
+    world.sources[:, number] = fitted
+    world.state.spreads[number, : len(donor.trait_names)] = donor.state.spreads[0]
     world.place(number, donor.positions_m[:, 0])
     world.state = world.state._replace(bank=joined_banks(world.state.bank, donor.state.bank))
     world.sounds += donor.sounds

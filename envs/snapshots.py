@@ -11,7 +11,7 @@ import numpy as np
 from ..agents.nets.state import put_genes
 from ..core.errors import InputError
 from .build.genomes import genes_of
-from .build.groups import TRAIT_NAMES
+from .migrations import migrated
 from .world import World
 
 _FIXED = ("group", "genome", "first_row", "architecture", "outputs", "first", "stop", "skip")
@@ -50,7 +50,7 @@ def restore(world: World, saved: Mapping[str, np.ndarray], *, roomier: bool = Fa
     places = views | genes | {"interventions": np.zeros(world.n_worlds, int)}
     views["worlds.loop_ticks"][:] = 0  # where loops began in the versions that did not save it
     _shift_rows(world, views, -1)
-    for name, array in saved.items():
+    for name, array in migrated(saved, places, world).items():
         if not (name.startswith("twin.") or array.size == 0):
             _fill(places.get(name), array[:1] if roomier and array.ndim else array, name, roomier)
     _shift_rows(world, views, 1)
@@ -101,10 +101,11 @@ def _views(world: World) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def _fields(name: str, array: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-    if not array.dtype.names:
+    if array.dtype.names is None:
         yield name, array
     for field in array.dtype.names or ():
-        if field not in _FIXED:
+        is_spare = name == "animals.traits" and field[1:].isdigit()
+        if name.startswith("behaviours.") or not (field in _FIXED or is_spare):
             yield from _fields(f"{name}.{field}", array[field])
 
 
@@ -114,7 +115,7 @@ def _arrays(world: World) -> dict[str, np.ndarray]:
     slots, air, nets = worlds * sources, state.air, state.nets
     emitted = air.emitted.swapaxes(0, 1)
     of_slots = {
-        "animals": state.animals,
+        "animals": world.named(state.animals),
         "air.emitted": emitted[:slots],
         "air.paths": air.paths,
         "ears.gathered": state.ears.gathered,
@@ -122,7 +123,6 @@ def _arrays(world: World) -> dict[str, np.ndarray]:
         "nets.slots": nets.slots,
         "nets.cursors": nets.cursors,
     }
-    of_slots |= {f"memories.{k}": array for k, array in state.memories._asdict().items()}
     of_slots |= {f"motors.{k}": getattr(state.motors, k) for k in ("asked", "past")}
     arrays = {name: _split(array, worlds, sources) for name, array in of_slots.items()}
     in_rows = {f"motors.{k}": getattr(state.motors, k) for k in ("efforts", "cells", "shares")}
@@ -136,6 +136,11 @@ def _arrays(world: World) -> dict[str, np.ndarray]:
         "recognisers": _split(state.recognisers.units, worlds, state.setup[0]["recognisers"]),
         "reflexes.work": _split(state.reflexes.work, worlds, len(state.reflexes.blocks)),
     }
+    for name, cohort in world.cohorts.items():
+        if cohort.behaviour:
+            frames = _split(state.behaviours.frames, worlds, sources)[:, cohort.numbers]
+            arrays |= {f"behaviours.{name}.{k}": frames[k] for k in ("senses", "actions")}
+            arrays[f"behaviours.{name}.state"] = world.behaviour_state(name)
     if crowd := world.crowd:
         nodes = crowd.callers.nodes
         arrays["air.pooled"] = _split(emitted[slots : slots + nodes.size], *nodes.shape)
@@ -149,7 +154,8 @@ def _arrays(world: World) -> dict[str, np.ndarray]:
         cohort, genomes = world.cohorts[name], world.genomes[name]
         inherited = _split(state.inherited[genomes.start : genomes.stop], worlds, cohort.count)
         arrays |= {
-            f"inherited.{name}.{k}": inherited[..., TRAIT_NAMES.index(k)] for k in cohort.heritable
+            f"inherited.{name}.{k}": inherited[..., world.trait_names.index(k)]
+            for k in cohort.heritable
         }
     return arrays
 

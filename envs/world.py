@@ -15,6 +15,7 @@ from ..core.random import spawn_seeds
 from ..core.threads import split
 from .build.allocate import Needs, is_crowd
 from .build.batch import Batch
+from .build.behaviours import Links
 from .build.genomes import draw_brains, fill_genomes, tune_reflexes
 from .config.intervention_schema import Intervention
 from .config.scenario import Scenario, intervention_faults
@@ -55,6 +56,7 @@ class World(Batch):
         """Pickling and copying move arrays off their cache lines."""
         vars(self).update(attributes)
         self.state = _realigned(self.state, {})
+        self.links = Links(self.state, self.cohorts)
         if self.twin:
             self._link(self.twin)
 
@@ -78,6 +80,7 @@ class World(Batch):
         split(lambda first, stop: reset_worlds(self.state, first, stop), *self._shares)
         if self.ecology:
             self.ecology.step()
+        self.links.check()
         if self.twin:
             if not self.needs.policy:
                 self.twin.sources["genome"] = self.sources["genome"]
@@ -135,6 +138,7 @@ class World(Batch):
             self.ecology.interleave(self._run, ticks)
         else:
             self._run(ticks)
+        self.links.check()
         tracks, track_ticks = frames_between(state.tracks, began, began + ticks)
         trace, _ = frames_between(state.trace, began, began + ticks)
         lives = self.ecology.take_logs() if self.ecology else ()

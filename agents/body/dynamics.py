@@ -45,6 +45,8 @@ class BodySettings(Settings):
     """The time from one hop to the next."""
     wander_deg: Annotated[Trait, Within(0, 720)] = 3.0
     """How far its heading drifts at random in one second at top speed."""
+    wait_s: Annotated[Trait, Within(0, 86_400)] = 0.0
+    """How long it is held before it can first move, as under the funnel of a playback test."""
     injury_s: Annotated[Trait, Within(0, 1e9)] = 0.0
     """When its left side drops to `injured_strength`."""
     injured_strength: Annotated[Trait, Within(0, 1)] = 1.0

@@ -11,12 +11,14 @@ from ...core.lanes import Lanes, load
 from ...core.random import uniform
 from ...core.records import Record, record
 from ...core.settings import Settings
-from ..perception.senses import Purpose, chance
+from ..draws import Purpose, chance
 from ..traits import Trait, Within
 
 STEPS_PER_OCTAVE = 96  # pitch comes in steps of 0.7%, so that its bands can be looked up
 LOWEST_TONE_HZ, HIGHEST_TONE_HZ = 20.0, 20_000.0
-MAX_VARIANTS = 16
+MAX_VARIANTS = 16  # that are drawn by their weights
+MAX_COUNTS = 65  # numbers of repeats, where a mind chooses among them
+MOST_GAIN_DB, MOST_PITCH, MOST_TEMPO = 60.0, 2.0, 4.0  # either way, for one call
 NEVER = 2**62  # a tick
 CALL_ON, CALL_OFF = 0.1, 0.05  # the amplitudes at which a free voice's call begins and ends
 _INAUDIBLE = 1e-3  # an amplitude
@@ -29,10 +31,14 @@ REPERTOIRE = record(
     lowest_step="i4",  # the sounds go by pitch step, and within each by variant
     steps="i4",
     variants="i4",
-    shares=("f4", (MAX_VARIANTS,)),  # each variant's cumulative probability
+    shares=("f4", (MAX_COUNTS,)),  # each variant's cumulative probability
+    shaped="?",  # its mind or its reflexes change each call
+    fewest="i4",  # if they set its repeats, those of the first variant, or else -1
     evenly="?",  # or all are as likely, and there may be any number
     random_start="?",  # a speaker is already part-way through its cycle when it is switched on
 )
+# What a mind asks of its next call. Repeats under 0 are drawn.
+DELIVERY = record(repeats="f4", gain_db="f4", pitch="f4", tempo="f4")
 VOICE = record(
     sound="i4",  # as in a frame, with the next three
     at_ticks="f4",
@@ -96,6 +102,7 @@ def start_voice(animal: Record, repertoire: Record, tick_s: float) -> None:
     voice.sound, voice.next_tick = SILENT, NEVER
     voice.full_power = 10.0 ** (traits.level_db / 10.0)
     voice.tempo = traits.tempo
+    animal.delivery.repeats, animal.delivery.pitch, animal.delivery.tempo = -1.0, 1.0, 1.0
     pitch = traits.pitch * traits.size**traits.size_exponent
     if repertoire.first_sound >= 0:
         step = round(STEPS_PER_OCTAVE * math.log2(pitch)) - repertoire.lowest_step
@@ -111,6 +118,28 @@ def start_voice(animal: Record, repertoire: Record, tick_s: float) -> None:
 
 
 @kernel
+def _within(value: float, factor: float) -> float:
+    return min(max(value, 1 / factor), factor)
+
+
+@kernel
+def _shape_call(animal: Record, repertoire: Record, variant: int) -> None:
+    """Give the call that is beginning what the mind asked for, as the reflexes have changed it."""
+    voice, asked, command = animal.voice, animal.delivery, animal.command
+    if repertoire.fewest >= 0:
+        repeats = asked.repeats if asked.repeats >= 0 else repertoire.fewest + variant
+        variant = round(min(repeats + command.repeats, 1e6)) - repertoire.fewest
+        variant = min(max(variant, 0), repertoire.variants - 1)
+    step = (voice.first_sound - repertoire.first_sound) // repertoire.variants
+    step += round(STEPS_PER_OCTAVE * math.log2(_within(asked.pitch * command.pitch, MOST_PITCH)))
+    step = min(max(step, 0), repertoire.steps - 1)
+    voice.sound = repertoire.first_sound + step * repertoire.variants + variant
+    voice.tempo = animal.traits.tempo * _within(asked.tempo * command.tempo, MOST_TEMPO)
+    voice.amplitude = 10.0 ** (min(asked.gain_db + command.level_db, MOST_GAIN_DB) / 20)
+    voice.power *= voice.amplitude * voice.amplitude
+
+
+@kernel
 def begin_call(animal: Record, repertoire: Record, tick: int) -> None:
     voice = animal.voice
     variant, draw = 0, uniform(chance(animal, tick, Purpose.REPEATS))
@@ -120,6 +149,8 @@ def begin_call(animal: Record, repertoire: Record, tick: int) -> None:
         while variant < repertoire.variants - 1 and draw >= repertoire.shares[variant]:
             variant += 1
     voice.sound, voice.power = voice.first_sound + variant, voice.full_power
+    if repertoire.shaped:
+        _shape_call(animal, repertoire, variant)
     voice.calling, voice.began_tick, voice.at_ticks = True, tick, 0.0
 
 

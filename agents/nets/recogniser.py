@@ -104,7 +104,8 @@ class Recogniser:
         return {
             "activation_hz": TICK_HZ,
             "ears": {"tuning": [], "listen_hz": range_hz},
-            "chooser": {"carrier_hz": range_hz, "sweep": 0, "shortest_s": 0, "ornament_db": 0},
+            "attention": {"carrier_hz": range_hz},
+            "parameters": {"sweep": 0, "shortest_s": 0, "ornament_db": 0},
         }
 
 

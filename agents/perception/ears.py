@@ -48,7 +48,7 @@ class EarSettings(Settings):
     jitter_db: Annotated[Trait, Within(0, 20)] = 0.5
     """Internal noise in each band of each reading. It is why noise masks a quieter sound."""
     listen_hz: tuple[Frequency, Frequency] = (10.0, 100_000.0)
-    """The range in which classic callers, choosers and the `loudness` sense listen."""
+    """The range in which it listens for calls, and of the senses `loudness` and `side`."""
 
     @model_validator(mode="after")
     def _rises(self) -> Self:
@@ -142,3 +142,12 @@ def sum_bands(ears: Ears, slot: int, animal: Record) -> None:
     animal.ear.side_db = left_db - right_db
     animal.senses.loudness = animal.ear.level_db / LEVEL_UNIT_DB
     animal.senses.side = animal.ear.side_db / SIDE_UNIT_DB
+
+
+@kernel
+def write_spectra(ears: Ears, slot: int, animal: Record, spectra: np.ndarray) -> None:
+    """Each ear's last reading, in dB SPL."""
+    for side in range(2):
+        for band in range(spectra.shape[2]):
+            threshold_db = ears.tuning_db[animal.group, band] + animal.traits.threshold_db
+            spectra[slot, side, band] = ears.levels[slot, side, band] + threshold_db

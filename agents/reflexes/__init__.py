@@ -14,18 +14,32 @@ from ...core.files import find
 from ...core.jit import kernel
 from ...core.lanes import WIDTH, aligned_zeros, lane, largest, load, maximum, peek, splat
 from ...core.records import Record, field, record, set_field
+from ..body.voice import MOST_GAIN_DB, MOST_PITCH, MOST_TEMPO
 from ..fuzzy import FuzzyController, Rules, infer, pack_rules
 from ..perception.senses import SENSES
 
 REFLEX_FOLDER = Path(__file__).parent
 MAX_REFLEXES = 16
+
+
+class Output(NamedTuple):
+    meaning: str
+    low: float
+    high: float
+    effect: str  # as an action's
+
+
 OUTPUTS = {
-    "speed": "from 0, standing still, to 1, its top speed",
-    "turn": "from -1, fastest to the right, to 1, fastest to the left",
-    "call": "from 0, silent, to 1, as it would call anyway",
+    "speed": Output("from 0, standing still, to 1, its top speed", 0, 1, "moves"),
+    "turn": Output("from -1, fastest to the right, to 1, fastest to the left", -1, 1, "moves"),
+    "call": Output("from 0, silent, to 1, as it would call anyway", 0, 1, "hushes"),
+    "repeats": Output("added to the repeats in its next species' call", -64, 64, "repeats"),
+    "level_db": Output("added to that call's level", -MOST_GAIN_DB, MOST_GAIN_DB, "level"),
+    "pitch": Output("a factor on that call's pitch", 1 / MOST_PITCH, MOST_PITCH, "pitch"),
+    "tempo": Output("a factor on that call's tempo", 1 / MOST_TEMPO, MOST_TEMPO, "tempo"),
 }
 COMMAND = record(**dict.fromkeys(OUTPUTS, "f4"))  # the brain's wish, as reflexes have left it
-_TURN = list(OUTPUTS).index("turn")
+_LOWS, _HIGHS = np.array([(each.low, each.high) for each in OUTPUTS.values()], float).T.copy()
 
 BLOCK = record(  # one rule file, for up to sixteen animals of one group
     controller="i8",
@@ -33,6 +47,7 @@ BLOCK = record(  # one rule file, for up to sixteen animals of one group
     count="i4",
     inputs="i4",
     senses=("i1", (len(SENSES),)),
+    outputs="i4",  # up to the last that it concludes
     output_rows=("i4", (len(OUTPUTS),)),
     edges=("i4", (len(OUTPUTS) + 1,)),  # of each output's part of `Reflexes.strength_rows`
 )
@@ -94,6 +109,7 @@ def make_reflexes(wiring: Wiring, worlds: int) -> Reflexes:
         for k, name in enumerate(OUTPUTS):
             if name in controller.outputs:
                 own["output_rows"][:, k] = controller.output_rows[controller.outputs.index(name)]
+                own["outputs"] = k + 1
                 strength_rows += _rows_concluding(controller, name)
             own["edges"][:, k + 1] = len(strength_rows)
         rules.initialise(index, work[:, at : at + len(firsts)])
@@ -111,7 +127,7 @@ def _rows_concluding(controller: FuzzyController, output: str) -> list[int]:
 def _override(
     reflexes: Reflexes, block: Record, at: int, animals: np.ndarray, first_slot: int
 ) -> None:
-    for k in range(len(block.output_rows)):
+    for k in range(block.outputs):
         degree = splat(0.0)
         for listed in range(peek(block.edges, k), peek(block.edges, k + 1)):
             strength = load(reflexes.work, (at, peek(reflexes.strength_rows, listed), 0))
@@ -120,8 +136,14 @@ def _override(
             value = peek(reflexes.work, (at, peek(block.output_rows, k), j))
             if lane(degree, j) > 0 and not np.isnan(value):
                 command = animals[np.uintp(first_slot + j)].command
-                value, wish = min(max(value, -1.0 if k == _TURN else 0.0), 1.0), field(command, k)
+                value, wish = min(max(value, _LOWS[k]), _HIGHS[k]), field(command, k)
                 set_field(command, k, wish + min(lane(degree, j), 1.0) * (value - wish))
+
+
+@kernel
+def leave_call_alone(command: Record) -> None:
+    command.call, command.repeats, command.level_db = 1.0, 0.0, 0.0
+    command.pitch = command.tempo = 1.0
 
 
 @kernel
@@ -132,7 +154,8 @@ def react(
     for slot in range(first_slot + first, first_slot + stop):
         animal = animals[np.uintp(slot)]
         animal.command.speed = (animal.actions.speed + np.float32(1.0)) * np.float32(0.5)
-        animal.command.turn, animal.command.call = animal.actions.turn, 1.0
+        animal.command.turn = animal.actions.turn
+        leave_call_alone(animal.command)
         animal.senses.calling = animal.voice.calling
     for index in range(len(reflexes.blocks)):
         block, at = reflexes.blocks[index], world * len(reflexes.blocks) + index

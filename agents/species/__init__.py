@@ -1,16 +1,24 @@
 """A species: every setting of one kind of animal."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PlainSerializer, PlainValidator, field_validator, model_validator
 
 from ...audio.calls import Call
 from ...core.errors import suggest
 from ...core.settings import Settings
-from ..behaviours.callers import CallerSettings
-from ..behaviours.chooser import ChooserSettings
-from ..behaviours.territory import TerritorySettings
+from ..behaviours.base import (
+    NET,
+    Behaviour,
+    BehaviourName,
+    find_behaviour,
+    known_behaviours,
+    parameters_of,
+)
+from ..behaviours.usage import check_behaviour, usage_of
+from ..body.actions import ACTIONS, BEHAVIOUR_ACTIONS, NET_EFFECTS
 from ..body.dynamics import BodySettings
 from ..body.energy import EnergySettings
 from ..body.motor import MotorSettings
@@ -19,13 +27,14 @@ from ..nets.recogniser import RecogniserSettings
 from ..nets.settings import NetSettings
 from ..perception.call_detection import AttentionSettings
 from ..perception.ears import EarSettings
-from ..perception.senses import ACTIONS, SENSES
+from ..perception.senses import SENSES
 from ..reflexes import MAX_REFLEXES
-from ..traits import Trait, Within, check_ranges, trait_keys
+from ..traits import Trait, Within, check_ranges, trait_keys, traits_of
 from .appearance import Look
 from .life_history import LifeSettings
 
 SPECIES_FOLDER = Path(__file__).parent
+_OWN = "parameters."
 
 
 class Q10(Settings):
@@ -96,12 +105,16 @@ class Species(Sounding):
 
     description: str = ""
     """One line, for `tungara list`."""
-    behaviour: Literal["net", "resetter", "oscillator", "chooser"] = "net"
-    """What decides: its `brain`, one of the two classic `caller` rules, or the `chooser`."""
+    behaviour: Annotated[BehaviourName, PlainValidator(find_behaviour), PlainSerializer(str)] = (
+        find_behaviour(NET)
+    )
+    """What decides: its `brain` ("net"), a [built-in behaviour](#behaviours), or a plug-in's."""
+    parameters: dict[str, Trait] = Field(default_factory=dict)
+    """The traits of that behaviour, by name."""
     activation_hz: Annotated[Trait, Within(0.01, 10_000)] = 50.0
     """How often it reads its ears and decides, up to the tick rate."""
     period_s: Annotated[Trait, Within(0.001, 86_400)] = 2.0
-    """The time from call to call of a classic caller that hears nobody."""
+    """The time from call to call of a caller with a timer, when it hears nobody."""
     size: Annotated[Trait, Within(0.25, 4)] = 1.0
     """Body length, relative to the species' usual."""
     size_exponent: Annotated[Trait, Within(-2, 2)] = -1.0
@@ -125,11 +138,8 @@ class Species(Sounding):
     ears: EarSettings = Field(default_factory=EarSettings)
     brain: BrainSettings = Field(default_factory=BrainSettings)
     attention: AttentionSettings = Field(default_factory=AttentionSettings)
-    caller: CallerSettings = Field(default_factory=CallerSettings)
-    chooser: ChooserSettings = Field(default_factory=ChooserSettings)
     recogniser: RecogniserSettings | None = None
     """For a chooser: {file = "frogs.npz", label = "spring-peeper"}."""
-    territory: TerritorySettings = Field(default_factory=TerritorySettings)
     body: BodySettings = Field(default_factory=BodySettings)
     motor: MotorSettings = Field(default_factory=MotorSettings)
     energy: EnergySettings = Field(default_factory=EnergySettings)
@@ -141,18 +151,115 @@ class Species(Sounding):
         """A body that never moves needs no motor control."""
         return "ideal" if self.body.gait == "still" else self.motor.control
 
-    @field_validator("life")
+    @property
+    def carrier_hz(self) -> tuple[float, float]:
+        return self.attention.carrier_hz or self.ears.listen_hz
+
+    @property
+    def senses(self) -> frozenset[str]:
+        """What its behaviour senses, or its brain as far as the settings say."""
+        kind = self.behaviour.kind
+        return usage_of(kind).senses if kind else frozenset(self.brain.senses)
+
+    @property
+    def effects(self) -> set[str]:
+        """The same, for what its actions do."""
+        if kind := self.behaviour.kind:
+            return {BEHAVIOUR_ACTIONS[name].effect for name in usage_of(kind).actions}
+        return {NET_EFFECTS[name] for name in self.brain.actions}
+
+    @property
+    def chooses(self) -> bool:
+        return bool(self.behaviour.kind and self.behaviour.kind.chooses)
+
+    def reads(self, trait: str) -> bool:
+        """Whether its behaviour reads a trait, of its own or of every animal."""
+        kind, name = self.behaviour.kind, trait.removeprefix(_OWN)
+        return kind is not None and name in usage_of(kind).reads and self.trait_name(name) == trait
+
+    def trait_name(self, name: str) -> str:
+        """A trait's name in tables. One of its behaviour's may hide one that every animal has."""
+        hides = name in parameters_of(self.behaviour.kind) and name in _TAKEN
+        return _OWN * hides + name
+
+    @property
+    def own_traits(self) -> list[str]:
+        return [self.trait_name(name) for name in parameters_of(self.behaviour.kind)]
+
+    def trait_keys(self) -> dict[str, tuple[str, Within]]:
+        """The dotted key and limits of each trait, with those of the behaviours that it lacks."""
+        keys = _behaviour_keys(*known_behaviours().values()) | trait_keys(Species)
+        own = _behaviour_keys(self.behaviour.kind)
+        return keys | {self.trait_name(name): each for name, each in own.items()}
+
+    def traits(self) -> Iterator[tuple[str, Trait, Within]]:
+        """The name, value and limits of each trait that it has."""
+        yield from traits_of(self)
+        for name, (_, limits) in _behaviour_keys(self.behaviour.kind).items():
+            yield self.trait_name(name), self.parameters[name], limits
+
+    @model_validator(mode="before")
     @classmethod
-    def _inherits_traits(cls, life: LifeSettings | None) -> LifeSettings | None:
-        check_ranges(life.traits if life else {}, trait_keys(Species))
-        return life
+    def _spell_out_parameters(cls, table: Any) -> Any:
+        """Another behaviour's are kept, as for a sweep over behaviours, unless they are usual."""
+        if not (isinstance(table, dict) and isinstance(given := table.get("parameters", {}), dict)):
+            return table
+        try:
+            kind = find_behaviour(table.get("behaviour", NET)).kind
+        except ValueError:  # the field reports it
+            return table
+        own = {name: float(each.default) for name, each in parameters_of(kind).items()}
+        usual = [
+            (name, each.default)
+            for other in known_behaviours().values()
+            for name, each in parameters_of(other).items()
+        ]
+        kept = {name: v for name, v in given.items() if name in own or (name, v) not in usual}
+        return table | {"parameters": own | kept}
+
+    @model_validator(mode="after")
+    def _traits_are_sound(self) -> Self:
+        kind = self.behaviour.kind
+        known = _behaviour_keys(*known_behaviours().values(), kind)
+        for name, value in self.parameters.items():
+            if name not in known:
+                every = trait_keys(Species).get(name)
+                mend = f"set {every[0]}" if every else suggest(name, parameters_of(kind))
+                raise ValueError(f"parameters: {self.behaviour} has no trait '{name}'; {mend}")
+            try:
+                known[name][1].check(value)
+            except ValueError as error:
+                raise ValueError(f"parameters.{name}: {error}") from None
+        try:
+            ranges = self.life.traits if self.life else {}
+            check_ranges({self.trait_name(k): v for k, v in ranges.items()}, self.trait_keys())
+        except ValueError as error:
+            raise ValueError(f"life.traits: {error}") from None
+        return self
 
     @model_validator(mode="after")
     def _can_do_its_job(self) -> Self:
-        if self.behaviour in ("resetter", "oscillator") and not self.call:
-            raise ValueError(f"a {self.behaviour} needs a call; give it one, or a species with one")
-        if self.recogniser and self.behaviour != "chooser":
-            raise ValueError("a recogniser needs the behaviour 'chooser'")
-        if self.territory.defends and self.behaviour not in ("resetter", "oscillator"):
-            raise ValueError("territory.defends needs the behaviour 'resetter' or 'oscillator'")
+        if kind := self.behaviour.kind:
+            check_behaviour(kind, SELF_TRAITS)
+            if not self.call and self.effects & {"times", "repeats", "tempo"}:
+                raise ValueError(
+                    f"a {self.behaviour} needs a call; give it one, or a species with one"
+                )
+        if self.recogniser and "call_recognised" not in self.senses:
+            raise ValueError(
+                "a recogniser needs the behaviour 'chooser', or one that senses call_recognised"
+            )
         return self
+
+
+SELF_TRAITS = tuple(trait_keys(Species))  # those that a behaviour can read
+PLACEMENT_TRAITS = ("x_m", "y_m", "heading_deg", "start_s", "window_s")  # from the scenario
+_TAKEN = {*SELF_TRAITS, *PLACEMENT_TRAITS, "world", "animal", "group"}  # columns of animals.csv
+
+
+def _behaviour_keys(*kinds: type[Behaviour] | None) -> dict[str, tuple[str, Within]]:
+    return {
+        name: (_OWN + name, Within(each.low, each.high))
+        for kind in kinds
+        for name, each in parameters_of(kind).items()
+    }

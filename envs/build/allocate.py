@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ...agents.animal import ANIMAL
-from ...agents.behaviours.territory import Memories, memory_shapes
 from ...agents.body.motor import make_motors, motor_shapes
 from ...agents.nets.state import make_nets, nets_bytes
 from ...agents.nets.step_sparse import make_sparse_nets
@@ -28,7 +27,8 @@ from ..engine.events import EVENT, EVENTS_PER_TICK
 from ..engine.kdtree import make_tree
 from ..engine.state import PATHS, WORLD, Air, State, Tape
 from . import parameters
-from .groups import TRAIT_NAMES, Cohort
+from .behaviours import behaviour_shapes, make_behaviours
+from .groups import Cohort, trait_names
 from .sound_bank import bank_bytes, ear_of, make_bank, noise_of, repertoires
 
 _OVERSHOOT = 4  # a hop's flight, or an overshooting body, is faster than its top speed
@@ -86,7 +86,7 @@ def genome_ranges(
 
 
 def _shapes(
-    scenario: Scenario, setup: np.void, worlds: int, needs: Needs
+    scenario: Scenario, cohorts: dict[str, Cohort], setup: np.void, worlds: int, needs: Needs
 ) -> dict[str, tuple[tuple[int, ...], Any]]:
     """Every array that grows with the batch."""
     sources, real = int(setup["sources"]), int(setup["replayed"])
@@ -99,15 +99,14 @@ def _shapes(
     evolving = scenario.evolve.traits, *(life.traits for life in scenario.living.values())
     evolved_s = [end for each in evolving for end in each.get("feedback_delay_s", (0.0,))]
     delay_s = max([*evolved_s, *(group.motor.longest_delay_s for group in groups)])
-    defended = slots * any(group.territory.defends for group in groups)
     crowded = is_crowd(scenario, needs)
     nodes = worlds * crowded * 2 * padded(real) // WIDTH
     tracks = math.ceil(ticks * needs.tracks_hz / scenario.world.tick_hz) + 1
     return (
         motor_shapes(steered, learned, delay_s / setup["motor_s"])
-        | memory_shapes(defended)
+        | behaviour_shapes(cohorts, slots, scenario.world.bands)
         | {
-            "spreads": ((sources, len(TRAIT_NAMES)), SPREAD),
+            "spreads": ((sources, len(trait_names(cohorts))), SPREAD),
             "worlds": ((worlds,), WORLD),
             "animals": ((slots,), ANIMAL),
             "places": ((worlds, 4, lanes), np.float32),
@@ -133,7 +132,7 @@ def build_state(
     setup = parameters.setup_table(scenario, ear, replays)
     real, sources = int(setup[0]["replayed"]), int(setup[0]["sources"])
     what = f"{worlds:,} world{'s' * (worlds > 1)} of {setup[0]['animals']:,} animals"
-    shapes = _shapes(scenario, setup[0], worlds, needs)
+    shapes = _shapes(scenario, cohorts, setup[0], worlds, needs)
     size = sum(math.prod(shape) * np.dtype(kind).itemsize for shape, kind in shapes.values())
     size += _WORKING_BYTES * worlds * sources + math.prod(shapes["spreads"][0]) * SPREAD.itemsize
     check_memory(size, what, _MEND)
@@ -147,7 +146,10 @@ def build_state(
             for cohort in thinkers
         ],
     }
-    inherited = (room["genomes"] if needs.genomes or scenario.living else 0, len(TRAIT_NAMES))
+    inherited = (
+        room["genomes"] if needs.genomes or scenario.living else 0,
+        len(trait_names(cohorts)),
+    )
     size += 8 * math.prod(inherited)
     reflexes = [(cohort.numbers, cohort.reflexes) for cohort in cohorts.values()]
     size += worlds * reflex_bytes(reflexes)
@@ -161,7 +163,7 @@ def build_state(
     fastest = [cohort.extremes("speed_m_per_s").max(initial=0) for cohort in cohorts.values()]
     setup["stride_m"] = _OVERSHOOT * max(fastest, default=0) * setup["motor_s"]
     groups = parameters.group_table(scenario, cohorts, needs.policy, real, sources)
-    groups["repertoire"]["first_sound"] = SILENT
+    groups["repertoire"]["first_sound"], setup["judges"] = SILENT, groups["judges"].any()
     for index, (cohort, voice) in enumerate(zip(cohorts.values(), voices, strict=True)):
         groups["repertoire"][index] = voice
         groups["inherits"][index] = cohort.name in needs.genomes or bool(cohort.life)
@@ -194,7 +196,7 @@ def build_state(
         recognisers=make_sparse_nets(programs, recognisers),
         reflexes=make_reflexes(reflexes, worlds),
         motors=make_motors(arrays, float(setup[0]["motor_s"])),
-        memories=Memories(**taken(*Memories._fields)),
+        behaviours=make_behaviours(cohorts, groups, arrays, ear),
         tracks=Tape(arrays["tracks"], needs.tracks_hz / world.tick_hz),
         trace=Tape(arrays["trace"], 1.0),
         replay=Tape(np.zeros((0, 1, real), FRAME), 1.0),

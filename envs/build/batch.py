@@ -1,16 +1,21 @@
 """The arrays of a batch of worlds, with views of them by world and by animal."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...agents.animal import COMMON_TRAITS, with_own_traits
+from ...agents.behaviours.base import fields_of
+from ...core.errors import InputError
 from ...core.random import fresh_seed
 from ...core.threads import thread_count
 from ..config.scenario import Scenario
 from ..engine.state import X, Y
 from .allocate import Needs, build_state, genome_ranges, stretch_ticks
-from .groups import cohorts_of
+from .behaviours import Links, own_view
+from .groups import cohorts_of, trait_names
 from .sound_bank import ear_of
 
 EVERY = slice(None)  # of the worlds
@@ -35,6 +40,27 @@ class Batch:
         self.n_animals = int(setup["animals"])
         self.stretch_ticks = stretch_ticks(self.n_worlds * int(setup["replayed"]))
         self.genomes = genome_ranges(self.cohorts, self.n_worlds, needs.genomes)
+        self.trait_names = trait_names(self.cohorts)
+        self.links = Links(self.state, self.cohorts)
+        if not all(each.behaviour.compiled for each in self.cohorts.values() if each.behaviour):
+            self.threads = 1  # for pdb, and so that what is printed comes in order
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "links"}
+
+    def named(self, records: np.ndarray) -> np.ndarray:
+        """A view of records that have `traits`, in which the behaviours' own have their names."""
+        own = self.trait_names[len(COMMON_TRAITS) :]
+        return records.view(with_own_traits(records.dtype, own)) if own else records
+
+    def behaviour_state(self, group: str) -> np.ndarray:
+        """A (worlds, animals) view of a group, with each field of its behaviour's state."""
+        cohort = self.cohorts[group]
+        if not (kind := cohort.behaviour):
+            raise InputError(f"{cohort.key} follow no behaviour; a net or a policy decides")
+        names = [name for name, field in fields_of(kind).items() if not field.parameter]
+        rows = own_view(self.state, kind).reshape(self.n_worlds, -1)[:, cohort.numbers]
+        return rows[names] if names else np.zeros(rows.shape, [])
 
     @property
     def tick(self) -> int:
@@ -44,7 +70,7 @@ class Batch:
     def sources(self) -> np.ndarray:
         """A (worlds, animals then speakers) view of the records of `agents.animal.ANIMAL`."""
         setup = self.state.setup[0]
-        slots = self.state.animals.reshape(self.n_worlds, setup["sources"])
+        slots = self.named(self.state.animals).reshape(self.n_worlds, setup["sources"])
         return slots[:, : setup["replayed"]]
 
     @property

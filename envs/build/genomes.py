@@ -10,7 +10,7 @@ from ...agents.nets.state import put_genes
 from ...core.lanes import WIDTH
 from ...core.threads import split
 from .batch import Batch
-from .groups import TRAIT_NAMES, Cohort, name_key
+from .groups import Cohort, name_key
 
 _WORTH_A_THREAD = 200_000  # genes
 
@@ -82,8 +82,9 @@ def put_phenotypes(batch: Batch, name: str, phenotypes: Phenotypes) -> None:
     if architecture := batch.cohorts[name].architecture:
         put_genes(state.nets, architecture, first, phenotypes.nets)
     for trait, values in phenotypes.traits.items():
-        state.inherited[first : first + len(values), TRAIT_NAMES.index(trait)] = values
+        if trait in (names := batch.trait_names):
+            state.inherited[first : first + len(values), names.index(trait)] = values
 
 
 def inherited_trait(batch: Batch, genome: int, trait: str) -> float:
-    return batch.state.inherited[genome, TRAIT_NAMES.index(trait)]
+    return batch.state.inherited[genome, batch.trait_names.index(trait)]

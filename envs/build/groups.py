@@ -1,21 +1,23 @@
 """Who is in a world: each group's numbers, traits and brain, worked out from the scenario."""
 
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ...agents.animal import TRAITS
+from ...agents.animal import COMMON_TRAITS, MAX_OWN_TRAITS
+from ...agents.behaviours.base import Behaviour
+from ...agents.body.actions import ACTIONS, NET_EFFECTS, SHAPES
 from ...agents.body.energy import ENDLESS_J, USUAL_RESERVE_J
 from ...agents.fuzzy import FuzzyController
 from ...agents.genome import reflexes_of
 from ...agents.nets.brain import Architecture, Brain, load_brains
 from ...agents.nets.recogniser import Recogniser
 from ...agents.nets.sparse_program import Program, program_of
-from ...agents.perception.senses import ACTIONS, SENSES
-from ...agents.reflexes import read_reflex
+from ...agents.perception.senses import SENSES, work_for
+from ...agents.reflexes import OUTPUTS, read_reflex
 from ...agents.species import Species
 from ...agents.species.life_history import LifeSettings
 from ...agents.traits import SPREAD, traits_of
@@ -24,7 +26,6 @@ from ..config.placement import Placement
 from ..config.scenario import Scenario
 from ..config.schema import Group, Speaker, WorldSettings
 
-TRAIT_NAMES = list(TRAITS.fields or ())
 OTHERS = "_others"  # ends the name of the rest of a group, once a policy has taken one of it
 
 
@@ -41,6 +42,7 @@ class Cohort:
     first: int
     count: int
     world: WorldSettings
+    trait_names: tuple[str, ...]  # of all in its scenario
     policy_memory_s: float | None = None  # if a policy decides for it: the age of its oldest tap
 
     @property
@@ -51,6 +53,43 @@ class Cohort:
     def key(self) -> str:
         return f"{'animals' if isinstance(self.settings, Group) else 'speakers'}.{self.name}"
 
+    @property
+    def behaviour(self) -> type[Behaviour] | None:
+        return self.settings.behaviour.kind if isinstance(self.settings, Group) else None
+
+    @property
+    def own_traits(self) -> list[str]:
+        return self.settings.own_traits if isinstance(self.settings, Group) else []
+
+    def trait_column(self, name: str) -> int:
+        """Where in an animal's traits is the one that its behaviour knows by this name."""
+        assert isinstance(self.settings, Group)
+        return self.trait_names.index(self.settings.trait_name(name))
+
+    @cached_property
+    def senses(self) -> set[str]:
+        """All that its behaviour, net or policy and its reflexes sense."""
+        own = self.settings.senses if isinstance(self.settings, Group) and self.behaviour else ()
+        reflexes = (name for reflex in self.reflexes for name in reflex.inputs)
+        return {*own, *(name for name in self.inputs if name in SENSES), *reflexes}
+
+    @property
+    def work(self) -> set[str]:
+        return work_for(self.senses)
+
+    @cached_property
+    def effects(self) -> set[str]:
+        """What their actions do."""
+        own = self.settings.effects if isinstance(self.settings, Group) and self.behaviour else ()
+        shaping = {NET_EFFECTS[name] for name in self.outputs}
+        shaping |= {OUTPUTS[name].effect for reflex in self.reflexes for name in reflex.outputs}
+        if not self.settings.call and (idle := shaping.intersection(SHAPES)):
+            raise InputError(
+                f"{self.key}: their brain or a reflex sets the {min(idle)} of a species' call, "
+                "and they have none; a free voice has the actions call and pitch"
+            )
+        return {*own, *shaping}
+
     @cached_property
     def spreads(self) -> np.ndarray:
         """(individuals, traits) of SPREAD."""
@@ -59,18 +98,19 @@ class Cohort:
             placement: Placement = settings
         else:
             placement = Placement(positions_m=settings.position_m and (settings.position_m,))
-        spreads = np.zeros((self.count, len(TRAIT_NAMES)), SPREAD)
-        reserves = spreads[:, TRAIT_NAMES.index("reserve_j")]
+        spreads = np.zeros((self.count, len(self.trait_names)), SPREAD)
+        reserves = spreads[:, self.trait_names.index("reserve_j")]
         reserves["low"] = reserves["high"] = USUAL_RESERVE_J if self._needs_reserve else ENDLESS_J
-        for name, trait, limits in (*traits_of(Species()), *traits_of(settings)):
-            spreads[:, TRAIT_NAMES.index(name)] = limits.spreads(trait, self.count)
-        across = TRAIT_NAMES.index("x_m")
+        own = settings.traits() if isinstance(settings, Group) else traits_of(settings)
+        for name, trait, limits in (*traits_of(Species()), *own):
+            spreads[:, self.trait_names.index(name)] = limits.spreads(trait, self.count)
+        across = self.trait_names.index("x_m")
         place = spreads[:, across : across + 2]
         place["low"], place["high"] = placement.bounds(self.world.size_m)
-        rates = spreads[:, TRAIT_NAMES.index("activation_hz")]
+        rates = spreads[:, self.trait_names.index("activation_hz")]
         for end in "low", "high":
             rates[end] = np.minimum(rates[end], self.world.tick_hz)
-        spreads["key"] = [name_key(name) for name in TRAIT_NAMES]
+        spreads["key"] = [name_key(name) for name in self.trait_names]
         return spreads
 
     @property
@@ -80,11 +120,11 @@ class Cohort:
             return False
         reflexes = zip(self.settings.reflexes, self.reflexes, strict=True)
         sensed = [sense for name, reflex in reflexes if name != "rest" for sense in reflex.inputs]
-        return bool(self.life) or "energy" in (*self.inputs, *sensed)
+        return bool(self.life) or "energy" in (*self.inputs, *self.settings.senses, *sensed)
 
     def extremes(self, trait: str) -> np.ndarray:
         """(individuals, lowest or highest): what each one's trait can be."""
-        spread = self.spreads[:, TRAIT_NAMES.index(trait)]
+        spread = self.spreads[:, self.trait_names.index(trait)]
         low, high = spread["low"], spread["high"]
         if ends := self.heritable.get(trait):
             low, high = np.minimum(low, ends[0]), np.maximum(high, ends[1])
@@ -99,7 +139,10 @@ class Cohort:
         """The range of each trait that its young inherit. A policy's rate stays as it is."""
         fixed = () if self.policy_memory_s is None else ("activation_hz",)
         ranges = self.life.traits if self.life else {}
-        return {name: ends for name, ends in ranges.items() if name not in fixed}
+        if not (ranges and isinstance(self.settings, Group)):
+            return {}
+        named = {self.settings.trait_name(name): ends for name, ends in ranges.items()}
+        return {k: ends for k, ends in named.items() if k in self.trait_names and k not in fixed}
 
     @property
     def speed_ups(self) -> tuple[float, float]:
@@ -199,11 +242,22 @@ def cohorts_of(
     for name in set(policy) - set(scenario.animals):
         raise InputError(f"there is no animals.{name}; {suggest(name, scenario.animals)}")
     cohorts: dict[str, Cohort] = {}
-    first = 0
+    own = dict.fromkeys(name for group in scenario.animals.values() for name in group.own_traits)
+    if len(own) > MAX_OWN_TRAITS:
+        raise InputError(
+            f"the behaviours have {len(own)} traits in all, and the limit is {MAX_OWN_TRAITS}; "
+            "make constants of some"
+        )
+    first, names = 0, (*COMMON_TRAITS, *own)
     sources: dict[str, Group | Speaker] = {**scenario.animals, **scenario.speakers}
     for name, settings in sources.items():
         count = settings.count if isinstance(settings, Group) else 1
         remembered_s = memory_s if name in policy else None
-        cohorts[name] = Cohort(name, settings, first, count, scenario.world, remembered_s)
+        cohorts[name] = Cohort(name, settings, first, count, scenario.world, names, remembered_s)
         first += count
     return cohorts
+
+
+def trait_names(cohorts: Mapping[str, Cohort]) -> tuple[str, ...]:
+    """Every animal's, then those of the scenario's behaviours."""
+    return next((cohort.trait_names for cohort in cohorts.values()), COMMON_TRAITS)

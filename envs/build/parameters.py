@@ -5,8 +5,9 @@ from collections.abc import Collection
 
 import numpy as np
 
+from ...agents.body.actions import ACTIONS
 from ...agents.perception.ears import CARRIER, LISTEN, ORNAMENT, UNHEARD_DB
-from ...agents.perception.senses import ACTIONS, SENSES
+from ...agents.perception.senses import SENSES
 from ...audio.ear import Ear
 from ...audio.propagation import Medium
 from ...core.errors import InputError
@@ -80,13 +81,15 @@ def group_table(
             row["mind"], row["cue"] = Mind.SPEAKER, (settings.cue or 0) if settings.present else -1
             row["plays"] = 2**62 if settings.plays is None else settings.plays
             continue
-        row["mind"] = Mind.POLICY if name in policy else Mind[settings.behaviour.upper()]
+        row["mind"] = (
+            Mind.BEHAVIOUR if cohort.behaviour else Mind.POLICY if name in policy else Mind.NET
+        )
         row["vacant"] = max(settings.count - settings.founders, 0)
         row["gait"] = GAITS.index(settings.body.gait)
         row["control"] = CONTROLS.index(settings.control)
-        row["defends"] = settings.territory.defends
-        row["shuffles"] = settings.territory.shuffled
-        note_senses(row, [name for reflex in cohort.reflexes for name in reflex.inputs])
+        for work in cohort.work:
+            row[work] = True
+        row["judges"], row["answers"] = "judges" in cohort.effects, "answers" in cohort.effects
         row["predator"], row["again"] = settings.predator, settings.again
         row["seeks"] = bool(scenario.reached_by(name))
         row["windowed"] = settings.windowed
@@ -95,7 +98,6 @@ def group_table(
         if settings.call:
             fewest = settings.call.variants()[0][0]
             row["call_s"] = settings.call.duration_s(fewest) / cohort.speed_ups[1]
-        row["sums_bands"] |= settings.behaviour != "net"
         if cohort.architecture:
             row["architecture"] = nets.index(name)
             _wire(row, cohort.inputs, cohort.outputs)
@@ -114,14 +116,7 @@ def _wire(row: np.void, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> No
     row["n_senses"], row["n_actions"] = len(senses), len(outputs)
     row["senses"][: len(senses)] = [list(SENSES).index(name) for name in senses]
     row["actions"][: len(outputs)] = [list(ACTIONS).index(name) for name in outputs]
-    row["answers"] = any(name.startswith(("answer", "pick")) for name in outputs)
-    note_senses(row, senses)
-
-
-def note_senses(row: np.void, senses: Collection[str]) -> None:
-    """Switch on the work that these senses need."""
-    row["sums_bands"] |= any(name in ("loudness", "side") for name in senses)
-    row["looks"] |= any(name.startswith(("edge", "threat")) for name in senses)
+    row["sets_repeats"] = "repeats" in outputs
 
 
 def target_table(scenario: Scenario, cohorts: dict[str, Cohort], sources: int) -> np.ndarray:
@@ -166,13 +161,9 @@ def share_within(ear: Ear, low_hz: float, high_hz: float) -> np.ndarray:
 
 
 def _ranges(group: Group) -> list[tuple[int, str, tuple[float, float]]]:
-    ranges = [(LISTEN, "ears.listen_hz", group.ears.listen_hz)]
-    if group.behaviour == "chooser":
-        ranges.append((CARRIER, "chooser.carrier_hz", group.chooser.carrier_hz))
-        ranges.append((ORNAMENT, "chooser.ornament_hz", group.chooser.ornament_hz))
-    else:
-        ranges.append((CARRIER, "ears.listen_hz", group.ears.listen_hz))
-    return ranges
+    listening, ornament_hz = ("ears.listen_hz", group.ears.listen_hz), group.attention.ornament_hz
+    ornament = [(ORNAMENT, "attention.ornament_hz", ornament_hz)] if ornament_hz else []
+    return [(LISTEN, *listening), (CARRIER, "attention.carrier_hz", group.carrier_hz), *ornament]
 
 
 def _loss_rows(world: WorldSettings) -> int:

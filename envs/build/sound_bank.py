@@ -6,17 +6,20 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ...agents.body.actions import SHAPES
 from ...agents.body.voice import (
     HASTE,
     HIGHEST_TONE_HZ,
     LOWEST_TONE_HZ,
+    MAX_COUNTS,
+    MOST_PITCH,
     REPERTOIRE,
     SOUND,
     STEPS_PER_OCTAVE,
     Bank,
     tone_hz,
 )
-from ...audio.calls import Call
+from ...audio.calls import MAX_CALL_S, Call
 from ...audio.ear import Ear
 from ...audio.frames import SILENT, TONE
 from ...audio.noise import LoopedRecording, Noise, PinkNoise, WeightedNoise
@@ -30,6 +33,7 @@ _OFF_CENTRE = 0.85  # a tone's delay through the ear, as a share of that at a ba
 _REMEMBERED_VALUES = 16_000  # the bands of a longer call are not kept for the next world
 _ONE_CALL_S = 3.0  # a longer recording, if looped, is taken to stand for a scene
 _UNBROKEN = 1.1  # the longest period of a loop, in lengths of its sound
+_USUAL_REPEATS = 7  # the most that a mind can ask for, unless its species has more
 MAX_SOUND_S = 20_000  # of all calls at all pitches: about a minute's work
 
 
@@ -54,7 +58,7 @@ def repertoires(cohorts: Iterable[Cohort]) -> tuple[list[Sound], list[np.ndarray
     for cohort in cohorts:
         row = np.zeros((), REPERTOIRE)
         own = _sounds(cohort, row) if cohort.count else []
-        free = "call" in cohort.outputs
+        free = "calls" in cohort.effects
         row["first_sound"] = len(sounds) if own else TONE if free else SILENT
         if own and isinstance(cohort.settings, Speaker):
             longest_s = max(sound.duration_s for sound in own)
@@ -74,6 +78,7 @@ def _sounds(cohort: Cohort, row: np.ndarray) -> list[Sound]:
     settings = cohort.settings
     reverse = isinstance(settings, Speaker) and settings.reverse
     row["steps"] = row["variants"] = 1
+    row["shaped"], row["fewest"] = bool(cohort.effects.intersection(SHAPES)), -1
     if isinstance(settings, Speaker) and settings.file:
         whole = Recording(settings.file, reverse)
         calls: list[Sound] = [whole.part(*span_s) for span_s in settings.calls_s or ()]
@@ -84,7 +89,14 @@ def _sounds(cohort: Cohort, row: np.ndarray) -> list[Sound]:
     scaling = cohort.extremes("size")[:, :, None] ** cohort.extremes("size_exponent")[:, None, :]
     pitches = cohort.extremes("pitch") * np.c_[scaling.min((1, 2)), scaling.max((1, 2))]
     low, high = (round(STEPS_PER_OCTAVE * math.log2(p)) for p in (pitches.min(), pitches.max()))
-    repeats, shares = zip(*settings.call.variants(), strict=True)
+    if "pitch" in cohort.effects:
+        reach = round(STEPS_PER_OCTAVE * math.log2(MOST_PITCH))
+        low, high = low - reach, high + reach
+    variants = dict(settings.call.variants())
+    if "repeats" in cohort.effects and settings.call.notes:
+        variants = {count: variants.get(count, 0.0) for count in _possible_repeats(settings.call)}
+        row["fewest"] = min(variants)
+    repeats, shares = list(variants), list(variants.values())
     row["lowest_step"], row["steps"], row["variants"] = low, high - low + 1, len(repeats)
     row["shares"][: len(shares)] = np.cumsum(shares)
     return [
@@ -94,6 +106,15 @@ def _sounds(cohort: Cohort, row: np.ndarray) -> list[Sound]:
         for step in range(low, high + 1)
         for count in repeats
     ]
+
+
+def _possible_repeats(call: Call) -> list[int]:
+    """Those that a mind can choose among."""
+    usual = [count for count, _ in call.variants()]
+    stated = call.notes[call.counted_note].repeats
+    most = max(_USUAL_REPEATS, 2 * stated if isinstance(stated, int) else len(stated) - 1)
+    counts = range(max(usual[0] - MAX_COUNTS // 2, 0) if len(usual) == 1 else 0, most + 1)
+    return [count for count in counts[:MAX_COUNTS] if 0 < call.duration_s(count) <= MAX_CALL_S]
 
 
 def _starts_at_random(cohort: Cohort, speaker: Speaker, duration_s: float) -> bool:

@@ -35,13 +35,12 @@ def vain_tallies(
 
 def never_tallied(world: World, name: str) -> Iterator[tuple[str, str]]:
     """Each tally that can't rise in a group, and why."""
-    scenario, outputs = world.scenario, world.cohorts[name].outputs
+    scenario, effects = world.scenario, world.cohorts[name].effects
     group, animals = scenario.animals[name], scenario.animals
     reached = [other for other in scenario.reached_by(name) if world.cohorts[other].count]
     seekers = [g for other, g in animals.items() if g.count and name in scenario.reached_by(other)]
     steered = any(change.steer for change in scenario.interventions)
-    mute = group.behaviour == "chooser" or (group.behaviour == "net" and "call" not in outputs)
-    answers = any(output.startswith(("answer", "pick")) for output in outputs)
+    mute, answers = "calls" not in effects, "answers" in effects
     wanted = [other for other in reached if group.wants is None or other in group.wants]
     rules = [
         (mute and not steered, "calling_s voice_s calls voice_on_food_s", "they have no voice"),
@@ -55,7 +54,7 @@ def never_tallied(world: World, name: str) -> Iterator[tuple[str, str]]:
         (all(other.predator for other in seekers), "chosen", "no chooser reaches them"),
         (not any(other.predator for other in seekers), "caught", "no predator reaches them"),
         (not group.life, "ready_s matings offspring", "they have no life table"),
-        (not group.territory.defends, "judged challenges", "territory.defends is false"),
+        ("judges" not in effects, "judged challenges", "they are not territorial"),
         (not answers, "right right_s answer_error", "no answer or pick is among their actions"),
         (not scenario.task.cues, "right right_s answer_error", "the task has no cues"),
     ]

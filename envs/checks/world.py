@@ -1,12 +1,14 @@
 """What a built world shows to be in vain: unheard sounds, idle rules, moves with no body."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ...agents.nets.state import lag_of
+from ...agents.perception.senses import SENSES
 from ...agents.reflexes import REFLEX_FOLDER
 from ...agents.reflexes.checks import idle_parts
 from ...audio.levels import to_db, to_power
@@ -57,17 +59,26 @@ def _reflex_notes(world: World) -> Iterator[str]:
     scenario, shipped = world.scenario, built_in(REFLEX_FOLDER, ".fll")
     for name, group in scenario.animals.items():
         hunted = any(g.predator and g.count for n, g in scenario.animals.items() if n != name)
-        dead = {
-            "threat": not hunted and "no other group is a predator",
+        lacking = {
+            "predator": not hunted and "no other group is a predator",
             "food": not scenario.food.patches and "food.patches is 0",
-            "ready": not group.life and "they have no life table",
+            "life": not group.life and "they have no life table",
+            "cues": not scenario.task.cues and "the task has no cues",
         }
         for file, reflex in zip(group.reflexes, world.cohorts[name].reflexes, strict=True):
             place = f"animals.{name}.reflexes: {Path(file).name}"
             yield from (place + remark for remark in idle_parts(reflex))
-            for sense in () if file in shipped else reflex.inputs:
-                if why := dead.get(sense):
-                    yield f"{place} reads {sense}, which is always 0, since {why}"
+            yield from _blank_senses(place, () if file in shipped else reflex.inputs, lacking)
+        if group.behaviour.kind:
+            place = f"animals.{name}: {group.behaviour}"
+            yield from _blank_senses(place, sorted(group.senses.intersection(SENSES)), lacking)
+
+
+def _blank_senses(place: str, senses: Sequence[str], lacking: Mapping[str, Any]) -> Iterator[str]:
+    for requirement, why in lacking.items():
+        blank = [sense for sense in senses if SENSES[sense].requires == requirement]
+        if why and blank:
+            yield f"{place} reads {blank[0]}, which is always 0, since {why}"
 
 
 def _stillness_notes(world: World) -> Iterator[str]:
@@ -77,7 +88,7 @@ def _stillness_notes(world: World) -> Iterator[str]:
         cohort = world.cohorts[name]
         if group.body.gait != "still" or not group.count:
             continue
-        movers = ["the chooser"] * (group.behaviour == "chooser")
+        movers = [f"the {group.behaviour}"] * bool(cohort.behaviour and "moves" in group.effects)
         for file, reflex in zip(group.reflexes, cohort.reflexes, strict=True):
             if file not in shipped and _MOVES & {*reflex.outputs}:
                 movers.append(Path(file).name)

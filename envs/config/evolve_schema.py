@@ -2,11 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, Field
 
 from ...agents.animal import TALLIES
-from ...agents.species import Species
-from ...agents.traits import check_ranges, trait_keys
 from ...core.errors import suggest
 from ...core.settings import Settings
 
@@ -40,7 +38,10 @@ class Genes(Settings):
     """From 1 Hz to the tick rate, unless `traits.activation_hz` gives a range."""
     voice: bool | None = None
     """Its level and its free voice's range; or its call's level, pitch, tempo and period. By
-    default only in a group that has no net, and only if no `traits` are named."""
+    default only in a group with a built-in behaviour, and only if no `traits` are named."""
+    behaviour: bool | None = None
+    """Its behaviour's own traits, each from its `low` to its `high`. By default only those of a
+    plug-in, and only if no `traits` are named."""
     reflexes: bool = False
     """Its reflexes' membership functions and constants."""
 
@@ -84,9 +85,3 @@ class Evolve(Settings):
     traits: dict[str, tuple[float, float]] = Field(default_factory=dict)
     """Any other traits that evolve, each with its range: { reset_slope = [0, 1] }."""
     genes: Genes = Field(default_factory=Genes)
-
-    @field_validator("traits")
-    @classmethod
-    def _ranges_are_sound(cls, traits: dict[str, tuple[float, float]]) -> dict:
-        check_ranges(traits, trait_keys(Species))
-        return traits

@@ -4,7 +4,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from ...agents.behaviours.base import known_behaviours, parameters_of
 from ...agents.species import Species
+from .aliases import DEFENDS
 from .scenario import Scenario
 from .schema import Group
 
@@ -36,7 +38,11 @@ def misplaced_key(table: dict[str, Any]) -> str | None:
     places += [(f"{n}.", table.get(n), f.annotation) for n, f in Scenario.model_fields.items()]
     for path, own, kind in places:
         known = getattr(kind, "model_fields", None)
-        for key in (k for k in own if k not in known) if known and isinstance(own, dict) else ():
+        for key in (
+            (k for k in own if k not in (*known, DEFENDS))
+            if known and isinstance(own, dict)
+            else ()
+        ):
             meant = full_key(path + key, []) if kind is Group else None
             if key not in animals and (meant := meant or full_key(key, list(animals))):
                 return f"{path}{key} is misplaced; put it under [{meant.rpartition('.')[0]}]"
@@ -64,4 +70,5 @@ def _table_with(key: str, kind: type[BaseModel]) -> str | None:
     for name, field in kind.model_fields.items():
         if key in getattr(field.annotation, "model_fields", ()):
             return name
-    return None
+    is_trait = any(key in parameters_of(each) for each in known_behaviours().values())
+    return "parameters" if kind is Group and is_trait else None

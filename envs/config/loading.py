@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from ...agents.behaviours.base import Behaviour, fields_of, find_behaviour, parameters_of
 from ...agents.body.voice import HIGHEST_TONE_HZ, LOWEST_TONE_HZ
 from ...agents.genome import traits_in
 from ...agents.nets.brain import Brain, load_brains, shipped_brains
@@ -17,6 +18,7 @@ from ...agents.traits import Distribution, stated_values, trait_keys
 from ...core.errors import InputError, suggest
 from ...core.files import built_in, find
 from ...core.settings import PATH_MEND, check_limits, read_toml, validate
+from .aliases import DEFENDS, apply_defends, resolve_aliases, usual_key
 from .brain_files import check_fit, check_recogniser, refuse_recogniser
 from .hints import full_key, misplaced_key, wrong_kind_of_file
 from .notes import scenario_notes
@@ -127,7 +129,7 @@ def _takers(scenario: Scenario, file: str, label: str) -> list[str]:
         groups = scenario.animals
         names = [n for n in scenario.task_groups if (groups[n].behaviour == "net") == is_net]
         if not names:
-            kind = 'has behaviour = "net"' if is_net else "follows a classic rule"
+            kind = 'has behaviour = "net"' if is_net else "follows a rule"
             raise InputError(f"{label}: no group of its task {kind}, as {file} needs")
     for name, brain in zip(names, itertools.cycle(brains)):
         check_fit(scenario, name, brain, file)
@@ -137,16 +139,21 @@ def _takers(scenario: Scenario, file: str, label: str) -> list[str]:
 def read_scenario(source: str | Path | Scenario) -> Table:
     """The settings that a scenario itself gives, with the paths of files made absolute."""
     if isinstance(source, Scenario):
-        return source.model_dump(mode="json", exclude_none=True)
+        table = source.model_dump(mode="json", exclude_none=True)
+        for name, group in source.animals.items():
+            table["animals"][name]["behaviour"] = group.behaviour  # with its class
+        return table
     path = find(source, SCENARIO_FOLDER, "scenario")
     table = read_toml(path)
+    for own in _named(table, "animals").values():
+        resolve_aliases(own)
     if fault := wrong_kind_of_file(table, str(source)) or misplaced_key(table):
         raise InputError(f"{source}: {fault}")
     return _anchored(table, path.parent)
 
 
 def _checked(table: Table, changes: Table, label: str) -> Scenario:
-    changes = {key: _plain(value) for key, value in changes.items()}
+    changes = {usual_key(key): _plain(value) for key, value in changes.items()}
     # A look's marks have a "none" of their own.
     changes |= {k: None for k, v in changes.items() if v == NONE and not k.endswith(".marks")}
     for key in changes:
@@ -156,6 +163,8 @@ def _checked(table: Table, changes: Table, label: str) -> Scenario:
     for key in changes:
         _change(table, key, changes, label)
     _anchored(table, Path.cwd())
+    for group in _named(table, "animals").values():
+        resolve_aliases(group)
     for kind in "animals", "speakers":
         for name, own in _named(table, kind).items():
             try:
@@ -198,6 +207,8 @@ def _plain(value: Any) -> Any:
     """Paths and NumPy values as TOML would give them."""
     if isinstance(value, Path):
         return str(value)
+    if isinstance(value, type) and issubclass(value, Behaviour):
+        return find_behaviour(value)
     if isinstance(value, list | tuple):
         return [_plain(each) for each in value]
     return value.tolist() if hasattr(value, "tolist") else copy.deepcopy(value)
@@ -249,7 +260,28 @@ def _change(table: Table, key: str, changes: Table, label: str) -> None:
         for trait, value in _brought_by(changes[key], path[1]).items():
             if f"animals.{path[1]}.{trait}" not in changes:
                 holders[-2].update(_merged(holders[-2], _nested(trait, value)))
+    if path[:1] == ["animals"] and len(path) == 2 and last == "behaviour":
+        _shed_behaviour(holders[-1], changes[key], [k.split(".")[2:] for k in changes])
     holders[-1][last] = changes[key]
+
+
+def _kind_of(behaviour: Any) -> type[Behaviour] | None:
+    """Validation reports one that is unknown."""
+    try:
+        return find_behaviour(behaviour).kind
+    except InputError:
+        return None
+
+
+def _shed_behaviour(group: Table, behaviour: Any, changed: list[list[str]]) -> None:
+    """A saved scenario spells out the old behaviour's traits, which a new one may not know."""
+    if group.get("behaviour") not in (None, behaviour) and not _kind_of(group["behaviour"]):
+        kept = parameters_of(_kind_of(behaviour))
+        for name in [*group["parameters"]] if isinstance(group.get("parameters"), dict) else ():
+            if name not in kept and ["parameters", name] not in [key[:2] for key in changed]:
+                del group["parameters"][name]
+    if group.get(DEFENDS) is False and [DEFENDS] not in changed:
+        del group[DEFENDS]
 
 
 def _shed_species(table: Table, key: str, species: Any) -> None:
@@ -261,7 +293,7 @@ def _shed_species(table: Table, key: str, species: Any) -> None:
     brought = _PLAYED_BY_SPEAKERS if kind == "speakers" else Species.model_fields
     schema = Sounding if kind == "speakers" else Species
     if all(each in own for each, default in schema() if default is not None):
-        old = Species.model_validate(_read_species(str(own[last])))
+        old = _species_settings(_read_species(str(own[last])), "species")
         usual = old.model_dump(mode="json", exclude_none=True, include=set(brought))
         if old.call and old.call.file and isinstance(own.get("call"), dict):
             usual["call"]["file"] = own["call"].get("file")  # saving moved it
@@ -286,6 +318,7 @@ def _over_species(own: Table, kind: str, group: str) -> Table:
     species = _read_species(name)
     if kind == "speakers":
         return _merged({key: species[key] for key in _PLAYED_BY_SPEAKERS if key in species}, own)
+    species = _for_behaviour(species, own.get("behaviour"))
     merged = _merged(species, own)
     file = merged["brain"].get("file") if isinstance(merged.get("brain"), dict) else None
     for trait, value in _brought_by(file, group).items():
@@ -296,13 +329,37 @@ def _over_species(own: Table, kind: str, group: str) -> Table:
         species = (
             _merged(brought, species) if "recogniser" in species else _merged(species, brought)
         )
-    return _merged(species, own)
+    defaults = parameters_of(_kind_of(merged.get("behaviour")))  # so that an `sd` has a mean
+    usual = {"parameters": {name: float(each.default) for name, each in defaults.items()}}
+    merged = _merged(_merged(usual, species), own)
+    if fault := apply_defends(merged):
+        raise InputError(fault)
+    return merged
+
+
+def _for_behaviour(species: Table, behaviour: Any) -> Table:
+    """Without its own behaviour's traits, unless the one that replaces it has inherited them."""
+    old, new = _kind_of(species.get("behaviour")), _kind_of(behaviour)
+    if behaviour is None or not old:
+        return species
+    theirs, ours = fields_of(old), fields_of(new) if new else {}
+    given = species.get("parameters", {}).items()
+    kept = {k: value for k, value in given if k not in theirs or ours.get(k) is theirs[k]}
+    return species | {"parameters": kept}
+
+
+def _species_settings(table: Table, name: str) -> Species:
+    table = dict(table)
+    if fault := apply_defends(table):
+        raise InputError(f"{name}: {fault}")
+    return validate(Species, table, name)
 
 
 def _read_species(name: str) -> Table:
     path = find(name, SPECIES_FOLDER, "species")
     species = _anchored({"animals": {"": read_toml(path)}}, path.parent)["animals"][""]
-    validate(Species, species, name)
+    resolve_aliases(species)
+    _species_settings(species, name)
     return species
 
 
@@ -322,7 +379,11 @@ def _recogniser_of(group: Table) -> tuple[Recogniser, str] | None:
 def _brought_by(brain_file: Any, group: str) -> Table:
     """The traits in a brain file, by their dotted keys."""
     traits = traits_in(Brain.load(brain_file, group)) if isinstance(brain_file, str) else {}
-    return {trait_keys(Species)[name][0]: value for name, value in traits.items()}
+    keys = {name: key for name, (key, _) in trait_keys(Species).items()}
+    return {
+        keys.get(name) or f"parameters.{name.removeprefix('parameters.')}": value
+        for name, value in traits.items()
+    }
 
 
 def _nested(key: str, value: Any) -> Table:

@@ -12,8 +12,10 @@ from pydantic import BaseModel
 from ...agents.traits import Distribution
 from ...core.files import write_text
 from ...core.settings import explanations
+from .aliases import DEFENDS
 from .loading import Table, file_settings, load_scenario, read_scenario
 from .scenario import Scenario
+from .schema import Group
 from .unused import idle_tables, why_idle
 
 SCENARIO = "scenario.toml"  # in an output folder
@@ -69,7 +71,11 @@ def template(source: str | Path, full: bool = False) -> str:
             return key not in idle if full else key in _MAIN_TABLES
         return full or not (why_idle(scenario, key) or key.endswith(".description"))
 
-    lines = _table_lines(scenario, read_scenario(source), "", is_shown)
+    own = read_scenario(source)
+    for name, group in scenario.animals.items():
+        if own["animals"][name].pop(DEFENDS, None) is not None:
+            own["animals"][name]["behaviour"] = str(group.behaviour)
+    lines = _table_lines(scenario, own, "", is_shown)
     more = "" if full else _MORE.format(source=source)
     return _TEMPLATE + more + "\n".join(lines) + "\n" + _EXAMPLES
 
@@ -93,18 +99,30 @@ def _table_lines(
     for key in order:
         value = getattr(settings, key)
         is_table = isinstance(value, BaseModel) and not isinstance(value, Distribution)
-        if key not in own and (value in ({}, "") or not is_shown(path + key, is_table)):
+        if key not in own and (
+            value in ({}, "") or not is_shown(path + key, is_table or key == "parameters")
+        ):
             continue
         if is_table:
             tables.append((key, value, own.get(key, {})))
+        elif key == "parameters":
+            tables.append((key, settings, own.get(key, {})))
         elif isinstance(value, dict) and any(isinstance(v, BaseModel) for v in value.values()):
             given = own.get(key, {})
             tables += [(f"{key}.{tomlkit.key(n)}", v, given.get(n, {})) for n, v in value.items()]
         else:
-            words = explanations(type(settings)).get(key, "")
-            yield from textwrap.wrap(words, 98, initial_indent="# ", subsequent_indent="# ")
-            shown = "..." if value is None else toml_value(own.get(key, value))
-            yield f"{'' if key in own else '#'}{key} = {shown}"
+            yield from _setting_lines(key, value, own, explanations(type(settings)))
     for key, value, given in tables:
         yield f"\n[{path}{key}]"
-        yield from _table_lines(value, given, f"{path}{key}.", is_shown)
+        if key == "parameters" and isinstance(value, Group):
+            words = explanations(value.behaviour.kind or object)
+            for name, trait in value.parameters.items():
+                yield from _setting_lines(name, trait, given, words)
+        else:
+            yield from _table_lines(value, given, f"{path}{key}.", is_shown)
+
+
+def _setting_lines(key: str, value: Any, own: Table, words: dict[str, str]) -> Iterator[str]:
+    yield from textwrap.wrap(words.get(key, ""), 98, initial_indent="# ", subsequent_indent="# ")
+    shown = "..." if value is None else toml_value(own.get(key, value))
+    yield f"{'' if key in own else '#'}{key} = {shown}"

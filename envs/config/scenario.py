@@ -8,7 +8,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from ...agents.species.life_history import LifeSettings
-from ...agents.traits import stated_values
+from ...agents.traits import check_ranges, stated_values
 from ...core.errors import suggest
 from ...core.settings import Settings
 from .evolve_schema import Evolve
@@ -71,8 +71,12 @@ class Scenario(Settings):
             return seeker.reaches
         if seeker.predator:
             return tuple(others)
-        if seeker.behaviour == "chooser":
-            callers = [n for n, group in others.items() if group.call or group.behaviour == "net"]
+        if seeker.chooses:
+            callers = [
+                n
+                for n, group in others.items()
+                if group.call or group.behaviour == "net" or "calls" in group.effects
+            ]
             return (*callers, *self.speakers)
         return ()
 
@@ -87,6 +91,7 @@ def _faults_in(scenario: Scenario) -> Iterator[str]:
     yield from _name_faults(scenario)
     yield from _place_faults(scenario)
     yield from _time_faults(scenario)
+    yield from _gene_faults(scenario)
     for place, change in enumerate(scenario.interventions, 1):
         for fault in intervention_faults(scenario, change):
             yield f"interventions[{place}].{fault}"
@@ -172,3 +177,14 @@ def _time_faults(scenario: Scenario) -> Iterator[str]:
             yield _too_fast(scenario, key, fastest)
     if scenario.task.cues and round(scenario.task.answer_s[0] * tick_hz) >= scenario.ticks:
         yield "task.answer_s: it starts after the episode ends; raise run.seconds"
+
+
+def _gene_faults(scenario: Scenario) -> Iterator[str]:
+    """An evolving trait must be one that some behaviour has, and stay within each one's limits."""
+    for name in (scenario.evolve.groups or scenario.task_groups) if scenario.evolve.traits else ():
+        group = scenario.animals[name]
+        ranges = {group.trait_name(trait): ends for trait, ends in scenario.evolve.traits.items()}
+        try:
+            check_ranges(ranges, group.trait_keys())
+        except ValueError as error:
+            yield f"evolve.traits: {error}"

@@ -7,14 +7,17 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from ...agents.behaviours.base import parameters_of
+from ...agents.perception.senses import WORK, work_for
+from ...agents.reflexes import REFLEX_FOLDER
 from ...agents.species import SPECIES_FOLDER, BrainSettings, Species
-from ...agents.traits import Distribution, trait_keys
+from ...agents.traits import Distribution
 from ...core.files import built_in
 from ...core.settings import read_toml
+from .aliases import usual_key
 from .scenario import Scenario
 from .schema import Group
 
-_CLASSIC_CALLERS = ("resetter", "oscillator")
 # A scenario may hold these for another use: a brain to evolve, or what a policy would sense and do.
 _KEPT_FOR_LATER = ("brain.senses", "brain.actions", "brain.hears_bands", "brain.hears_sides")
 
@@ -44,7 +47,7 @@ def unread_notes(keys: Collection[str], reasons: Mapping[str, str]) -> Iterator[
 
 def why_idle(scenario: Scenario, key: str) -> str | None:
     """Why no value of a dotted key would change a run, if that is so."""
-    table, name, own = [*key.split(".", 2), "", ""][:3]
+    table, name, own = [*usual_key(key).split(".", 2), "", ""][:3]
     if table != "animals" or name not in scenario.animals:
         return _why(list(_world_rules(scenario)), key)
     replaced = bool(scenario.animals[name].brain.file), _brain_keys(), "brain.file replaces it"
@@ -55,16 +58,17 @@ def idle_tables(scenario: Scenario, name: str) -> set[str]:
     """Those of a group in which nothing would be read."""
     keys = [key for idle, keys, _ in _group_rules(scenario, name) if idle for key in keys.split()]
     group = scenario.animals[name]
-    switches = {"brain": group.behaviour == "net", "territory": group.territory.defends}
     tables = {key for key in keys if isinstance(getattr(group, key, None), BaseModel)}
-    return tables - {"call", "q10"} | {key for key, is_on in switches.items() if not is_on}
+    return tables - {"call", "q10"} | ({"brain"} if group.behaviour.kind else set())
 
 
 def _reasons(scenario: Scenario) -> Iterator[tuple[str, str | None]]:
     """Each setting that is not as usual, and why it is idle."""
     for name, group in scenario.animals.items():
         rules = list(_group_rules(scenario, name))
-        for key in _changed(group, _usual(group.species)):
+        foreign = group.parameters.keys() - parameters_of(group.behaviour.kind).keys()
+        changed = [key for key in _changed(group, _usual(group.species)) if key != "parameters"]
+        for key in (*changed, *(f"parameters.{trait}" for trait in sorted(foreign))):
             yield f"animals.{name}.{key}", None if key in _KEPT_FOR_LATER else _why(rules, key)
     rules = list(_world_rules(scenario))
     for table in "world", "food", "task", "record":
@@ -72,9 +76,13 @@ def _reasons(scenario: Scenario) -> Iterator[tuple[str, str | None]]:
         yield from ((key, _why(rules, key)) for key in _changed(own, type(own)(), f"{table}."))
     evolving = scenario.evolve.groups or scenario.task_groups
     for trait in scenario.evolve.traits if evolving else ():
-        key = trait_keys(Species)[trait][0]
-        reasons = [why_idle(scenario, f"animals.{name}.{key}") for name in evolving]
+        keys = {name: _key_of(scenario.animals[name], trait) for name in evolving}
+        reasons = [why_idle(scenario, f"animals.{name}.{key}") for name, key in keys.items()]
         yield f"evolve.traits.{trait}", reasons[0] if all(reasons) else None
+
+
+def _key_of(group: Group, trait: str) -> str:
+    return group.trait_keys()[group.trait_name(trait)][0]
 
 
 def _why(rules: list[Rule], key: str) -> str | None:
@@ -95,7 +103,9 @@ def _world_rules(scenario: Scenario) -> Iterator[Rule]:
 
 def _group_rules(scenario: Scenario, name: str) -> Iterator[Rule]:
     group = scenario.animals[name]
-    yield from _mind_rules(group)
+    read = {key for trait, (key, _) in group.trait_keys().items() if group.reads(trait)}
+    for applies, keys, why in _mind_rules(group):
+        yield applies, " ".join(key for key in keys.split() if key not in read), why
     yield from _body_rules(group, scenario.world.ground == "water" and not scenario.world.bank_m)
     seeks, mates = bool(scenario.reached_by(name)), bool(group.life and group.life.mates)
     yield not (seeks or mates), "reach_m", "they approach nobody; give it to those who do"
@@ -105,19 +115,23 @@ def _group_rules(scenario: Scenario, name: str) -> Iterator[Rule]:
 
 
 def _mind_rules(group: Group) -> Iterator[Rule]:
-    kind, why = group.behaviour, f'their behaviour is "{group.behaviour}"'
-    yield kind != "net", f"{_brain_keys()} free_voice", why
-    yield kind == "net", "attention", why
-    yield kind not in _CLASSIC_CALLERS, "caller period_s q10.call_rate", why
-    yield kind == "resetter", "caller.coupling caller.gamma", why
-    yield kind == "oscillator", "caller.reset_slope", why
-    yield kind != "chooser", "chooser", why
-    silent = "call q10 level_db pitch tempo size size_exponent energy.voice_w"
-    yield kind == "chooser", silent, "a chooser never calls"
+    """From the tables of senses and actions, and from what its behaviour's code names."""
+    kind, why = group.behaviour.kind, f'their behaviour is "{group.behaviour}"'
+    yield bool(kind), _brain_keys(), why
+    keys = {name: key for name, (key, _) in group.trait_keys().items()}
+    optional = [name for name, key in keys.items() if key.startswith("parameters.")]
+    yield True, " ".join(keys[name] for name in optional if not group.reads(name)), why
+    yield not group.reads("period_s"), "period_s q10.call_rate", why
+    # What a brain's file or a reflex senses is not known here, but the built-in reflexes only look.
+    unknown = group.brain.file or set(group.reflexes) - set(built_in(REFLEX_FOLDER, ".fll"))
+    work = work_for(group.senses) | ({"looks"} if group.reflexes else set())
+    for name, settings in () if unknown else WORK.items():
+        yield name not in work, settings, why
+    silent = "call q10 level_db pitch tempo size size_exponent energy.voice_w free_voice"
+    yield bool(kind) and "calls" not in group.effects, silent, f"a {group.behaviour} never calls"
     yield bool(group.call), "free_voice", "they have a call"
     yield not group.call, "tempo q10", "they have no call"
-    judging = _keys_of("territory", type(group.territory), but="defends")
-    yield not group.territory.defends, f"{judging} energy.challenge_j", "territory.defends is false"
+    yield "judges" not in group.effects, "energy.challenge_j", "they are not territorial"
 
 
 def _body_rules(group: Group, swims: bool) -> Iterator[Rule]:

@@ -13,7 +13,6 @@ from ...core.memory import check_memory
 from ...core.records import record
 from ..build.batch import Batch
 from ..build.genomes import gene_places, genes_of, give_brains
-from ..build.groups import TRAIT_NAMES
 from .state import (
     BREED,
     CALENDAR,
@@ -103,7 +102,7 @@ class Ecology:
         if logged and logged + LOGS_PER_STEP * world.n_animals > lives.log.shape[1]:
             self._empty_log()
         if world.needs.events and world.scenario.living and not world.tick % self.census_ticks:
-            self._censuses.append(self.census())
+            self._censuses.append(self.census().view(CENSUS))
 
     def interleave(self, run: Callable[[int], None], ticks: int) -> None:
         """Have `run` advance the worlds by `ticks` in all, stopping for each life step."""
@@ -124,7 +123,8 @@ class Ecology:
         events = np.concatenate([NO_LIVES, *self._logs])
         census = np.concatenate([NO_CENSUS, *self._censuses])
         self.forget_logs()
-        return events[np.argsort(events["tick"], kind="stable")], census
+        events = events[np.argsort(events["tick"], kind="stable")]
+        return self.world.named(events), self.world.named(census)
 
     def forget_logs(self) -> None:
         self._logs, self._censuses = [], []
@@ -147,7 +147,7 @@ class Ecology:
             rows["energy"] = (shares * animals["senses"]["energy"]).sum(axis=1)
             means = (shares[..., None] * structured_to_unstructured(animals["traits"])).sum(axis=1)
             rows["traits"] = means.view(TRAITS)[:, 0]
-        return census.ravel()
+        return world.named(census.ravel())
 
     def stock(self, name: str, index: int = 0) -> Stock:
         """The living of a group, in one world."""
@@ -167,7 +167,7 @@ def _first_stock(world: Batch, name: str) -> Stock | None:
     cohort = world.cohorts[name]
     if not cohort.brain or name in world.needs.policy:
         return None
-    return Stock(cohort.brain.genes[None], np.full((1, len(TRAIT_NAMES)), np.nan))
+    return Stock(cohort.brain.genes[None], np.full((1, len(world.trait_names)), np.nan))
 
 
 def _make_lives(world: Batch, step_ticks: int) -> Lives:
@@ -177,7 +177,7 @@ def _make_lives(world: Batch, step_ticks: int) -> Lives:
     check_memory(worlds * capacity * LIFE_EVENT.itemsize, "the log of births", "use fewer worlds")
     breeds, ranges = (
         np.zeros(len(cohorts), BREED),
-        np.zeros((len(cohorts), len(TRAIT_NAMES)), RANGE),
+        np.zeros((len(cohorts), len(world.trait_names)), RANGE),
     )
     places = np.zeros((len(cohorts), max(map(len, map(gene_places, cohorts)), default=0)), np.int32)
     for cohort, breed, own_ranges, own_places in zip(cohorts, breeds, ranges, places, strict=True):
@@ -194,7 +194,7 @@ def _make_lives(world: Batch, step_ticks: int) -> Lives:
             breed["weights"], own_places[: len(weights)] = len(weights), weights
         for name, ends in cohort.heritable.items():
             by_ratio = Range.of_trait(name, *ends).offset is not None
-            own_ranges[TRAIT_NAMES.index(name)] = (*ends, by_ratio)
+            own_ranges[world.trait_names.index(name)] = (*ends, by_ratio)
     holds_j = (scenario.food.holds_j or 0) if scenario.food.patches else 0
     return Lives(
         np.array([(step_ticks, holds_j, scenario.food.regrow_s * tick_hz)], ECOLOGY),

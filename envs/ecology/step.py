@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...agents.animal import ABSENT, ACTIVE, TALLIES, TRAITS
-from ...agents.perception.senses import Purpose, chance
+from ...agents.draws import Purpose, chance
 from ...core.jit import entry, keep_loops_short, kernel
 from ...core.lanes import peek
 from ...core.random import branch, uniform
@@ -40,8 +40,6 @@ def _refill(state: State, lives: Lives, world: int, number: int, x: float, y: fl
     give_birth(state, world, number, calendar.next_id)
     set_out(state, world, number, clock.tick)
     animal.events, clock.disturbed = unread, True
-    animal.caller.due_s += clock.tick * setup.tick_s
-    animal.caller.last_s += clock.tick * setup.tick_s
     state.places[world, X, number] = animal.traits.x_m = min(max(x, 0.0), setup.width_m)
     state.places[world, Y, number] = animal.traits.y_m = min(max(y, 0.0), setup.height_m)
     animal.traits.heading_deg = math.degrees(animal.body.heading)

@@ -1,87 +1,31 @@
-"""Deciding: by a net, by a classic rule, or by a policy outside."""
+"""Deciding: by a net, by a behaviour, or by a policy outside."""
+
+from typing import Any
 
 import numpy as np
 
-from ...agents.behaviours.callers import reset_ramp, shift_phase, trigger_if_due
-from ...agents.behaviours.chooser import approach, weigh
-from ...agents.behaviours.territory import is_clear, judge
+from ...agents.body.actions import NET_LEVEL_DB, NET_OCTAVES
 from ...agents.body.voice import NEVER
-from ...agents.nets.recogniser import recognises
 from ...agents.nets.state import Nets, output, step_nets
-from ...agents.nets.step_sparse import step_sparse
-from ...agents.perception.call_detection import attend
-from ...agents.perception.call_features import is_complete, take_in
-from ...agents.perception.ears import code_levels
-from ...audio.frames import SILENT
 from ...core.jit import kernel
 from ...core.lanes import peek
-from ...core.records import Record, clear, set_field
-from .events import CHALLENGE, TOLERANCE, log
-from .state import Mind, State, X, Y, has_net, recogniser_row
+from ...core.records import Record, set_field
+from .behaviours import behave
+from .state import Mind, State, has_net
 
 
 @kernel
-def _loudest_caller(state: State, world: int, slot: int) -> int:
-    first_slot, places, loudest, most = world * state.setup[0].sources, state.places, -1, 0.0
-    x, y = places[world, X, slot - first_slot], places[world, Y, slot - first_slot]
-    for number in range(state.setup[0].replayed):
-        voice = state.animals[first_slot + number].voice
-        if voice.sound != SILENT and first_slot + number != slot:
-            squared = (places[world, X, number] - x) ** 2 + (places[world, Y, number] - y) ** 2
-            if voice.power > most * squared:
-                loudest, most = number, voice.power / squared
-    return loudest
-
-
-@kernel
-def _judge_calls(
-    state: State, world: int, slot: int, animal: Record, group: Record, step_s: float
-) -> None:
-    setup, tick = state.setup[0], state.worlds[world].tick
-    if animal.attention.hearing:
-        take_in(state.ears, slot, animal, step_s)
-        if group.defends and animal.attention.began:
-            animal.caller_heard = _loudest_caller(state, world, slot)
-    if is_complete(animal):
-        number = slot - world * setup.sources
-        if not group.defends:
-            row = recogniser_row(setup, group, world, number)
-            if not group.recogniser.steps or recognises(state.recognisers, row, group.recogniser):
-                weigh(animal, setup.octaves_per_band, tick)
-        elif is_clear(animal, tick * setup.tick_s):
-            strange = judge(state.memories, slot, animal, setup.octaves_per_band, group.shuffles)
-            kind = CHALLENGE if strange else TOLERANCE
-            log(
-                state.events,
-                state.places,
-                world,
-                number,
-                slot,
-                animal,
-                tick,
-                kind,
-                animal.caller_heard,
+def _ask_for_call(animal: Record, group: Record, tick: int) -> None:
+    actions, delivery, repertoire = animal.actions, animal.delivery, group.repertoire
+    animal.voice.next_tick = tick + 1 if actions.call > 0 and not animal.voice.calling else NEVER
+    if repertoire.shaped and actions.call > 0:
+        if group.sets_repeats:
+            delivery.repeats = repertoire.fewest + (actions.repeats + 1) / 2 * (
+                repertoire.variants - 1
             )
-        clear(animal.impression)
-
-
-@kernel
-def _follow_rule(state: State, world: int, slot: int, animal: Record, group: Record) -> None:
-    setup, tick = state.setup[0], state.worlds[world].tick
-    now_s, step_s = tick * setup.tick_s, 1.0 / animal.traits.activation_hz
-    attend(animal, now_s, step_s)
-    if group.mind == Mind.CHOOSER or group.defends:
-        _judge_calls(state, world, slot, animal, group, step_s)
-    if group.mind == Mind.CHOOSER:
-        approach(animal, step_s)
-        return
-    if group.mind == Mind.RESETTER:
-        reset_ramp(animal, now_s, group.call_s / animal.traits.tempo)
-        if animal.attention.hearing:  # however late its call is, it waits for a gap
-            return
-    else:
-        shift_phase(animal, now_s)
-    trigger_if_due(animal, tick, setup.tick_s, step_s)
+        delivery.gain_db = NET_LEVEL_DB * actions.level
+        delivery.pitch = 2.0 ** (NET_OCTAVES * actions.call_pitch)
+        delivery.tempo = 2.0 ** (NET_OCTAVES * actions.tempo)
 
 
 @kernel
@@ -90,18 +34,7 @@ def _take_outputs(nets: Nets, slot: int, animal: Record, group: Record, tick: in
         value = min(max(output(nets, slot, k), np.float32(-1.0)), np.float32(1.0))
         set_field(animal.actions, peek(group.actions, k), value)
     if group.repertoire.first_sound >= 0:
-        starts = animal.actions.call > 0 and not animal.voice.calling
-        animal.voice.next_tick = tick + 1 if starts else NEVER
-
-
-@kernel
-def _step_recognisers(state: State, world: int, group: Record, begin: int, end: int) -> None:
-    setup, nets = state.setup[0], state.recognisers
-    for listed in range(begin, end):
-        slot = peek(state.due, listed)
-        row = recogniser_row(setup, group, world, slot - world * setup.sources)
-        code_levels(state.ears, slot, setup.bands, nets.units, row)
-        step_sparse(nets, row, group.recogniser.program, group.recogniser.steps)
+        _ask_for_call(animal, group, tick)
 
 
 @kernel
@@ -115,16 +48,14 @@ def decide(state: State, world: int, first: int, count: int) -> None:
             end += 1
         if has_net(group):
             step_nets(state.nets, state.due, begin, end)
-        elif group.recogniser.steps:
-            _step_recognisers(state, world, group, begin, end)
         for listed in range(begin, end):
-            slot = peek(state.due, listed)
+            slot: Any = np.int64(peek(state.due, listed))
             animal = state.animals[np.uintp(slot)]
             animal.tallies.activations += 1
             if animal.steered:
                 continue
-            if group.mind <= Mind.POLICY:
+            if has_net(group):
                 _take_outputs(state.nets, slot, animal, group, tick)
             else:
-                _follow_rule(state, world, slot, animal, group)
+                behave(state, slot, animal, group, tick)
         begin = end

@@ -20,6 +20,7 @@ EVENT = record(
     y_m="f4",
     power="f4",
     tone_step="f4",
+    tempo="f4",
 )
 
 
@@ -41,7 +42,7 @@ def log(
         animal.events += 1
         event.tick, event.kind, event.other, event.since_tick = tick, kind, other, animal.since_tick
         event.x_m, event.y_m = places[world, X, number], places[world, Y, number]
-        event.power = voice.power
+        event.power, event.tempo = voice.power, voice.tempo
         if kind <= TONE_CALL:
             event.since_tick = voice.began_tick
         if kind == TONE_CALL:

@@ -1,16 +1,30 @@
 """Sound reaches the ears, and each animal reads them by its own clock."""
 
+import math
+
 import numpy as np
 
 from ...agents.animal import ACTIVE
+from ...agents.draws import Purpose, chance
+from ...agents.nets.recogniser import recognises
 from ...agents.nets.state import input_row
-from ...agents.perception.ears import Ears, code_bands, read_ears, sum_bands
-from ...agents.perception.senses import Purpose, chance
+from ...agents.nets.step_sparse import step_sparse
+from ...agents.perception.call_detection import attend
+from ...agents.perception.call_features import describe, is_complete, take_in
+from ...agents.perception.ears import (
+    Ears,
+    code_bands,
+    code_levels,
+    read_ears,
+    sum_bands,
+    write_spectra,
+)
 from ...core.jit import kernel
 from ...core.lanes import peek
-from ...core.records import Record, field
+from ...core.random import uniform
+from ...core.records import Record, clear, field
 from .air import SPAN, gather, noise_row_at
-from .state import Mind, State, ends_motor_step, has_net
+from .state import Mind, State, ends_motor_step, has_net, recogniser_row
 
 _ON_TIME = 1 - 1e-7  # so that rounding never puts an activation a tick late
 
@@ -65,6 +79,47 @@ def listen(state: State, world: int, first: int, stop: int) -> int:
 
 
 @kernel
+def _describe_call(state: State, world: int, slot: int, animal: Record, group: Record) -> None:
+    setup, nets, recogniser = state.setup[0], state.recognisers, group.recogniser
+    senses = state.behaviours.frames[np.uintp(slot)].senses
+    row = recogniser_row(setup, group, world, slot - world * setup.sources)
+    if recogniser.steps:
+        code_levels(state.ears, slot, setup.bands, nets.units, row)
+        step_sparse(nets, row, recogniser.program, recogniser.steps)
+    if animal.attention.hearing:
+        take_in(state.ears, slot, animal, senses.step_s, setup.octaves_per_band)
+    senses.call_described = is_complete(animal)
+    if senses.call_described or animal.senses.call_began:
+        describe(animal, senses, state.behaviours.bands_hz[0], setup.octaves_per_band)
+        senses.call_recognised = not recogniser.steps or recognises(nets, row, recogniser)
+    if senses.call_described:
+        clear(animal.impression)
+
+
+@kernel
+def _perceive(state: State, world: int, slot: int, animal: Record, group: Record) -> None:
+    """The senses that come from a reading of the ears, as far as the group has them."""
+    tick, threshold_db = state.worlds[world].tick, animal.traits.threshold_db
+    now_s = tick * state.setup[0].tick_s
+    if group.sums_bands:
+        sum_bands(state.ears, slot, animal)
+    if group.attends:
+        attend(animal, now_s, 1.0 / animal.traits.activation_hz)
+    if group.tosses:
+        share = uniform(chance(animal, tick, Purpose.CHANCE)) + 2.0**-54
+        animal.senses.chance = math.log(share / (1 - share)) / 10
+    if group.mind == Mind.BEHAVIOUR:
+        senses = state.behaviours.frames[np.uintp(slot)].senses
+        senses.level_db = animal.ear.level_db + threshold_db
+        senses.background_db = animal.attention.background_db + threshold_db
+        senses.since_own_call_s = now_s - animal.attention.own_until_s
+        if group.describes_calls:
+            _describe_call(state, world, slot, animal, group)
+        if group.reads_bands:
+            write_spectra(state.ears, slot, animal, state.behaviours.spectra)
+
+
+@kernel
 def hear(state: State, world: int, first: int, count: int) -> None:
     """Those that `listen` listed read their ears."""
     setup, tick = state.setup[0], state.worlds[world].tick
@@ -80,8 +135,7 @@ def hear(state: State, world: int, first: int, count: int) -> None:
         slot = peek(state.due, listed)
         animal = state.animals[np.uintp(slot)]
         group = state.groups[np.uintp(animal.group)]
-        if group.sums_bands:
-            sum_bands(state.ears, slot, animal)
+        _perceive(state, world, slot, animal, group)
         if has_net(group):
             row = input_row(state.nets, slot)
             write_inputs(state.ears, slot, animal, group, setup.bands, state.nets.units, row)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...agents.animal import ABSENT
+from ...agents.body.actions import ACTIONS
+from ...agents.draws import Purpose, chance
 from ...agents.nets.architecture import INPUTS, Architecture
 from ...agents.nets.state import Nets, start_net
 from ...agents.nets.step_batch import (
@@ -18,7 +20,6 @@ from ...agents.nets.step_batch import (
 )
 from ...agents.nets.step_dense import intp
 from ...agents.perception.ears import SIDEWAYS, TOTAL, Ears, integrate, read_ears, sum_bands
-from ...agents.perception.senses import ACTIONS, Purpose, chance
 from ...core.jit import entry, kernel
 from ...core.lanemath import clip
 from ...core.lanes import WIDTH, aligned_zeros, load, maximum, peek, splat, store
@@ -26,9 +27,9 @@ from ...core.records import Record
 from .air import gather, noise_row_at
 from .emission import sound_voices
 from .hearing import clock_strikes, write_inputs
-from .responses import grade
 from .sensing import look_around
 from .state import State
+from .task import grade
 
 TOLD = ("right", "answer_error", "activations")  # the results that they can give
 _ANSWER = list(ACTIONS).index("answer")

@@ -8,7 +8,7 @@ from ...agents.animal import ABSENT, ACTIVE
 from ...agents.body.dynamics import face, hop
 from ...agents.body.energy import pay
 from ...agents.body.motor import drive
-from ...agents.perception.senses import Purpose, chance
+from ...agents.draws import Purpose, chance
 from ...core.jit import kernel
 from ...core.lanemath import clip
 from ...core.lanes import WIDTH, load, store
@@ -36,6 +36,8 @@ def _turn(setup: Record, animal: Record, x: float, y: float, tick: int) -> None:
 @kernel
 def _propel(state: State, world: int, number: int, animal: Record, group: Record) -> None:
     setup, clock, body, traits = state.setup[0], state.worlds[world], animal.body, animal.traits
+    if (clock.tick - animal.since_tick) * setup.tick_s < traits.wait_s:
+        animal.command.speed = animal.command.turn = 0.0
     if group.control == IDEAL:
         body.speed, body.turn = animal.command.speed, animal.command.turn
     else:

@@ -17,6 +17,7 @@ from .hearing import hear, listen
 from .kdtree import Tree, fit_circles, is_leaf, make_tree, share_out, sort_tree
 from .movement import glide
 from .state import PATHS, State, ends_motor_step
+from .task import observe
 from .tick import act, close_tick, open_tick, take_frames
 
 _SORT_S = 2.0  # how often moving animals are sorted again
@@ -175,6 +176,7 @@ def _run_share(
             met = _carry_sound(state, crowd, share, world, barrier, met)
         hear(state, world, first, due)
         act(state, world, first, last_animal, due)
+        observe(state, world, first, last_animal, due)
         met = meet_others(barrier, met, share.of)
         glide(setup, state.places, world, first_vector * WIDTH, stop_vector * WIDTH)
         if ending:

@@ -3,23 +3,23 @@
 import math
 
 from ...agents.animal import ABSENT, ACTIVE, TRAITS
-from ...agents.behaviours.callers import start_caller
-from ...agents.behaviours.territory import forget
 from ...agents.body.dynamics import face
 from ...agents.body.motor import halt, inherit
 from ...agents.body.voice import start_voice
+from ...agents.draws import Purpose, chance
 from ...agents.nets.state import start_net
 from ...agents.nets.step_sparse import start_sparse
 from ...agents.perception.ears import start_ears
-from ...agents.perception.senses import Purpose, chance
+from ...agents.reflexes import leave_call_alone
 from ...agents.traits import draw_trait
 from ...core.jit import entry, kernel
 from ...core.lanes import peek
 from ...core.random import branch, uniform
 from ...core.records import Record, clear, set_field
 from .air import silence
+from .behaviours import start_behaviour
 from .sensing import on_food, show_cue
-from .state import IDEAL, LEARNED, VX, VY, State, X, Y, has_net, recogniser_row
+from .state import IDEAL, LEARNED, VX, VY, Mind, State, X, Y, has_net, recogniser_row
 
 _X, _Y, _HEADING = (list(TRAITS.fields or ()).index(name) for name in ("x_m", "y_m", "heading_deg"))
 _ATTEMPTS = 1000  # at finding a free place
@@ -55,7 +55,7 @@ def set_out(state: State, world: int, number: int, tick: int) -> None:
     clear(animal.body)
     clear(animal.attention)
     clear(animal.impression)
-    clear(animal.chooser)
+    animal.attention.own_calls = animal.tallies.calls
     if state.groups[animal.group].control != IDEAL:
         halt(state.motors, slot, animal)
     face(animal.body, math.radians(draw_trait(state.spreads[number, _HEADING], branch(key, 0))))
@@ -63,6 +63,8 @@ def set_out(state: State, world: int, number: int, tick: int) -> None:
     animal.body.hop_phase = uniform(key)
     animal.actions.speed = -1.0
     animal.status, animal.since_tick, animal.goal_m = ACTIVE, tick, 0.0
+    if state.groups[animal.group].mind == Mind.BEHAVIOUR:
+        start_behaviour(state, slot, animal, state.groups[animal.group], tick)
 
 
 @kernel
@@ -122,12 +124,9 @@ def give_birth(state: State, world: int, number: int, serial: int) -> None:
     animal.reserve_j, animal.senses.energy = traits.reserve_j, 1.0
     show_cue(animal, clock.cue)
     start_voice(animal, group.repertoire, setup.tick_s)
-    animal.command.call = 1.0
-    start_caller(animal)
+    leave_call_alone(animal.command)
     if group.control == LEARNED:
         inherit(state.motors, slot)
-    if group.defends:
-        forget(state.memories, slot)
     animal.ear.works = group.hears
     start_ears(state.ears, slot, animal)
     silence(state.air, slot, animal.voice)

@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...agents.behaviours.territory import Memories
+from ...agents.animal import MAX_OWN_TRAITS
+from ...agents.body.actions import ACTIONS
 from ...agents.body.motor import Motors
 from ...agents.body.voice import REPERTOIRE, Bank
 from ...agents.nets.recogniser import RECOGNISER
 from ...agents.nets.state import Nets
 from ...agents.nets.step_sparse import SparseNets
 from ...agents.perception.ears import Ears
-from ...agents.perception.senses import ACTIONS, MAX_CUES, SENSES
+from ...agents.perception.senses import MAX_CUES, SENSES, WORK
 from ...agents.reflexes import Reflexes
 from ...core.jit import kernel
 from ...core.lanes import WIDTH
@@ -29,11 +30,9 @@ class Mind(IntEnum):
 
     NET = 0
     POLICY = 1  # the user's, from outside
-    RESETTER = 2
-    OSCILLATOR = 3
-    CHOOSER = 4
-    SPEAKER = 5
-    REPLAY = 6
+    BEHAVIOUR = 2
+    SPEAKER = 3
+    REPLAY = 4
 
 
 GAITS = ("still", "hop", "walk", "fly")
@@ -41,6 +40,15 @@ STILL, HOP, WALK, FLY = range(len(GAITS))
 CONTROLS = ("ideal", "feedback", "cmac")
 IDEAL, FEEDBACK, LEARNED = range(len(CONTROLS))
 X, Y, VX, VY = range(4)  # the rows of State.places
+
+BEHAVIOUR = record(
+    run="i8",  # the addresses of its function, and of the one that finds why that failed
+    explain="i8",
+    traits="i4",  # how many of its own it has
+    columns=("i2", (MAX_OWN_TRAITS,)),  # which of an animal's traits they are
+    words="i4",  # that its traits and state fill, in `Behaviours.own`
+    kept="i4",  # those that are copied after them before each step
+)
 
 GROUP = record(
     first="i4",  # its numbers in a world
@@ -52,11 +60,9 @@ GROUP = record(
     control="i4",
     architecture="i4",
     hears="?",
-    sums_bands="?",
+    **dict.fromkeys(WORK, "?"),
     hears_bands="?",
-    looks="?",  # at the edge and for predators
-    defends="?",
-    shuffles="?",  # its memory, as a control
+    judges="?",  # it challenges or tolerates calls
     predator="?",
     seeks="?",
     again="?",
@@ -75,6 +81,8 @@ GROUP = record(
     n_actions="i4",
     senses=("i1", (len(SENSES),)),  # which sense each of its brain's last inputs is
     actions=("i1", (len(ACTIONS),)),
+    sets_repeats="?",  # its net does
+    behaviour=BEHAVIOUR,
 )
 
 SETUP = record(
@@ -95,6 +103,7 @@ SETUP = record(
     ticks_per_m="f4",
     rows_per_root_m="f4",
     moves="?",
+    judges="?",
     cues="i8",
     cue_shares=("f8", (MAX_CUES,)),  # cumulative
     yes_to=("i1", (MAX_CUES + 1,)),
@@ -161,6 +170,16 @@ class Air(NamedTuple):
     audible: np.ndarray  # (groups, sources) 1, or 0 where a control cuts the channel
 
 
+class Behaviours(NamedTuple):
+    """Empty if no group has one."""
+
+    frames: np.ndarray  # (slots,) FRAME of `agents.behaviours.compiler.layout`
+    own: np.ndarray  # (slots, words) each one's traits and state, as its behaviour lays them out
+    firsts: np.ndarray  # (groups, words) the same at the start
+    spectra: np.ndarray  # (slots, LEFT or RIGHT, bands) in dB SPL, if any behaviour reads them
+    bands_hz: np.ndarray
+
+
 class Tape(NamedTuple):
     """Frames of what sources did, in a ring."""
 
@@ -188,7 +207,7 @@ class State(NamedTuple):
     recognisers: SparseNets
     reflexes: Reflexes
     motors: Motors
-    memories: Memories
+    behaviours: Behaviours
     tracks: Tape
     trace: Tape
     replay: Tape

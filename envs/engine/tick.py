@@ -1,6 +1,6 @@
 """The one tick that runs, evolution, the RL faces and the viewer all advance.
 
-    voices -> air -> ears -> brain, classic rule or policy -> reflexes -> CMAC -> body
+    voices -> air -> ears -> net, behaviour or policy -> reflexes -> CMAC -> body
 
 A phase that takes a range of animals reads the others only as the phase before left them, so
 `parallel_tick.py` can share these same phases among threads.
@@ -14,9 +14,9 @@ from .encounters import meet, seek
 from .events import tape_world
 from .hearing import hear, listen
 from .movement import glide, work_bodies
-from .responses import take_answers
 from .sensing import look_around
 from .state import State, begins_motor_step, ends_motor_step
+from .task import observe
 
 
 @kernel
@@ -39,8 +39,6 @@ def act(state: State, world: int, first: int, stop: int, due: int) -> None:
     """From what the ears have read to each body's velocity. `due` is what `listen` returned."""
     setup, clock = state.setup[0], state.worlds[world]
     decide(state, world, first, due)
-    if setup.ask_tick <= clock.tick < setup.judge_tick:
-        take_answers(state, world, first, stop)
     if begins_motor_step(clock):
         react(state.reflexes, state.animals, world, world * setup.sources, first, stop)
         work_bodies(state, world, first, stop)
@@ -76,6 +74,7 @@ def advance_world(state: State, world: int, stop_tick: int) -> None:
         clock.waiting = False
         take_frames(state, world, 0, setup.sources)
         act(state, world, 0, setup.animals, clock.due)
+        observe(state, world, 0, setup.animals, clock.due)
         glide(setup, state.places, world, 0, setup.animals)
         if ends_motor_step(setup, clock):
             seek(state, world, 0, setup.animals)

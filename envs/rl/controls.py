@@ -88,6 +88,7 @@ class Controls:
             name = self.interfaces[agent].actions[k]
             self.ledger.actions[:] = 0
             raise InputError(f"the action '{name}' of {self.names[agent]}{where} is NaN")
+        self.world.links.check()
         self.n_over = over
         return observations
 

@@ -153,7 +153,7 @@ def _put_off_question(table: Table, by_s: float, label: str) -> None:
 def _hand_over(group: Table, was: Group, options: Options) -> None:
     """Put a policy in the place of a group's net, or of its classic rule."""
     if was.behaviour != "net":
-        group["behaviour"], group["territory"]["defends"] = "net", False
+        group["behaviour"], group["parameters"] = "net", {}
         if was.brain.actions == BrainSettings().actions:
             moves = ["speed", "turn"] if was.body.gait != "still" else []
             group["brain"]["actions"] = moves + (["call"] if was.call or not moves else [])

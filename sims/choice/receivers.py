@@ -35,6 +35,6 @@ def receiver_settings(source: str | Path | None, label: str | None) -> dict[str,
     if bands := sum(name.startswith("level_") for name in brain.architecture.inputs):
         ear["bands"] = bands
     body = {"species": "critter", "reflexes": [], "reach_m": 0.1, "motor.control": "ideal"}
-    body["chooser"] = {}  # a net can't be held under the funnel
+    body |= {"behaviour": "net", "parameters": {}}
     settings |= {f"{_FEMALES}.{key}": value for key, value in body.items()}
     return settings | {f"world.{key}": value for key, value in ear.items()}

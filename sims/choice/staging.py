@@ -30,7 +30,7 @@ _LONGEST_S = 3600  # of a trial
 _GAP_S = 0.1  # the least between one speaker's call and the other's
 _LEVEL_SAMPLES = 9  # of a species' calls, from which its level is set
 _TABLES = ("a", "b", "both", "protocol", "animals", "world", "speakers")
-_WAIT = "animals.females.chooser.wait_s"
+_WAIT = "animals.females.body.wait_s"
 _SET_BY_THE_TEST = {
     "run.seed": "--seed",
     "run.worlds": "--trials",
@@ -86,7 +86,7 @@ def stage(
         warnings.warn(note, stacklevel=2)
     if draft.animals["females"].count != 1 or not draft.animals["females"].positions_m:
         raise InputError("animals.females.positions_m: a trial has one female; give one [[x, y]]")
-    ear, listener = ear_of(draft.world), draft.animals["females"].chooser
+    ear, listener = ear_of(draft.world), draft.animals["females"]
     cuts = {
         name: cut_calls(recording, ear, listener)
         for name in SPEAKERS
@@ -123,8 +123,7 @@ def stage(
     # Letting go at any point of the cycle favours neither speaker for having called last.
     cycle_s = USUAL_PERIOD_S if part_way else max(periods_s.values())
     hold = {"low": HOLD_S + abs(lag_s), "high": HOLD_S + abs(lag_s) + cycle_s}
-    if draft.animals["females"].behaviour == "chooser":
-        changes = {_WAIT: hold} | changes
+    changes = {_WAIT: hold} | changes
     limit_s = protocol.limit_s or min(max(USUAL_LIMIT_S, FEWEST_PERIODS * period_s), _LONGEST_S)
     return Stage(load_scenario("arena", changes), protocol.lag_s is None, limit_s)
 
@@ -204,5 +203,5 @@ def _arriving_db(scenario: Scenario, name: str) -> float:
     kept *= (REFERENCE_M / distance_m) ** 2
     sounds = _sounds(scenario, name)
     picks = np.unique(np.linspace(0, len(sounds) - 1, _LEVEL_SAMPLES).astype(int))
-    powers = [peak_power(sounds[i].bands(ear) * kept, ear, female.chooser) for i in picks]
+    powers = [peak_power(sounds[i].bands(ear) * kept, ear, female) for i in picks]
     return float(to_db(np.median(powers)))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...agents.behaviours.chooser import ChooserSettings
+from ...agents.species import Species
 from ...audio import Ear, Recording, to_power
 from ...audio.synthesis import ramp
 from ...core.errors import InputError
@@ -22,13 +22,14 @@ _MARGIN_S = 0.02  # kept on each side of a call, and faded
 _IN_BANDS_DB = -30.0
 
 
-def peak_power(bands: np.ndarray, ear: Ear, listener: ChooserSettings) -> float:
+def peak_power(bands: np.ndarray, ear: Ear, listener: Species) -> float:
     """The power by which a sound of (ticks, bands) is set: that of its carrier's loudest 20 ms.
 
     So adding chucks leaves the whine as loud as it was. A sound with next to no carrier, such as
     a chuck alone or another species' call, is set by its own loudest 20 ms.
     """
-    inside = share_within(ear, *listener.ornament_hz)
+    ornament_hz = listener.attention.ornament_hz
+    inside = share_within(ear, *ornament_hz) if ornament_hz else np.zeros(ear.bands)
     outside = share_within(ear, *listener.carrier_hz) * (1 - inside)
     carrier, ornament, whole = (
         _smoothed(power, ear) for power in (bands @ outside, bands @ inside, bands.sum(axis=1))
@@ -37,7 +38,7 @@ def peak_power(bands: np.ndarray, ear: Ear, listener: ChooserSettings) -> float:
     return float((carrier if carrier.sum() > _CARRIER_SHARE * whole.sum() else whole).max())
 
 
-def cut_calls(path: str | Path, ear: Ear, listener: ChooserSettings) -> list[np.ndarray]:
+def cut_calls(path: str | Path, ear: Ear, listener: Species) -> list[np.ndarray]:
     """The calls in a recording, as waveforms at `ear.sr` that all have the same `peak_power`."""
     y = Recording(path).waveform(ear.sr)
     bands = ear.power(y, ear.sr, exact=True)

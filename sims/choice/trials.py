@@ -59,7 +59,7 @@ def run_trials(
     for speaker, start_s in zip(speakers, starts_s, strict=True):
         speaker["traits"]["start_s"] = start_s + late_s
     female["traits"]["wait_s"] += late_s
-    held_s = female["traits"]["wait_s"] * (scenario.animals["females"].behaviour == "chooser")
+    held_s = female["traits"]["wait_s"]
     a_x, b_x = (world.positions_m[:, world.cohorts[name].first, 0].copy() for name in SPEAKERS)
 
     tick_hz = scenario.world.tick_hz

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from ...agents.behaviours.base import BUILT_IN, summary_of
+from ...agents.behaviours.plugins import STARTER
 from ...agents.nets.brain import shipped_brains
 from ...agents.reflexes import REFLEX_FOLDER
 from ...agents.species import SPECIES_FOLDER
@@ -17,11 +19,14 @@ from ..experiments import EXPERIMENTS
 
 
 def list_() -> None:
-    """List the built-in scenarios, species, experiments, brains and reflexes."""
+    """List the built-in scenarios, species, behaviours, experiments, brains and reflexes."""
     for title, folder in ("Scenarios", SCENARIO_FOLDER), ("Species", SPECIES_FOLDER):
         print(title)
         for name, path in built_in(folder).items():
             print(f"  {name:<19} {read_toml(path)['description']}")
+    print("Behaviours")
+    for name, kind in BUILT_IN.items():
+        print(f"  {name:<19} {summary_of(kind)}")
     print("Experiments")
     for name, description in EXPERIMENTS.items():
         print(f"  {name:<19} {description}")
@@ -30,13 +35,18 @@ def list_() -> None:
 
 
 def new(
-    name: Annotated[str, typer.Argument(help="A scenario, species, reflex or hand-written brain.")],
+    name: Annotated[
+        str,
+        typer.Argument(
+            help="A scenario, species, reflex or hand-written brain; or the word behaviour."
+        ),
+    ],
     full: Annotated[bool, typer.Option("--full", help="Show every setting of a scenario.")] = False,
 ) -> None:
     """Print a commented file to edit: tungara new chorus > pond.toml"""
     brains = {key: path for key, path in shipped_brains().items() if path.suffix == ".toml"}
     scenarios, others = built_in(SCENARIO_FOLDER), built_in(SPECIES_FOLDER) | brains
-    others |= built_in(REFLEX_FOLDER, ".fll")
+    others |= built_in(REFLEX_FOLDER, ".fll") | dict.fromkeys(("behaviour", "behavior"), STARTER)
     if name in scenarios or name.endswith(".toml"):
         text = template(name, full)
     elif name in others:

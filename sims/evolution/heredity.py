@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from ...agents.behaviours.base import BUILT_IN, parameters_of
 from ...agents.genome import RATE, Genome, Range, no_net, reflex_extras, trait_extras, traits_in
 from ...agents.nets.brain import Brain
 from ...agents.species import Species
-from ...agents.traits import trait_keys, traits_of, usual_value
+from ...agents.traits import trait_keys, usual_value
 from ...core.errors import InputError
 from ...envs import Scenario, load_scenario
 from ...envs.build.groups import Cohort, cohorts_of, name_key
@@ -48,9 +49,11 @@ def genomes_of(scenario: Scenario, seed: int) -> dict[str, Genome]:
 
 def with_room(scenario: Scenario, genomes: dict[str, Genome]) -> Scenario:
     """With each evolving trait spread over its range, so that a world is built for all of it."""
-    keys = trait_keys(Species)
     spreads = {
-        f"animals.{name}.{keys[trait][0]}": {"low": each.low, "high": each.high}
+        f"animals.{name}.{scenario.animals[name].trait_keys()[trait][0]}": {
+            "low": each.low,
+            "high": each.high,
+        }
         for name, genome in genomes.items()
         for trait, each in genome.ranges.items()
     }
@@ -61,20 +64,24 @@ def _genome(scenario: Scenario, cohort: Cohort, seed: int) -> Genome:
     settings, group = scenario.evolve, scenario.animals[cohort.name]
     if group.recogniser:
         raise InputError(f"{cohort.key}: a group with a recogniser can't evolve; evolve another")
-    usual = {name: usual_value(trait) for name, trait, _ in traits_of(group)}
-    voice = settings.genes.voice
+    usual = {name: usual_value(trait) for name, trait, _ in group.traits()}
+    is_plugin = bool(cohort.behaviour) and group.behaviour not in BUILT_IN
+    voice, own = settings.genes.voice, settings.genes.behaviour
+    if own is None:
+        own = is_plugin and bool(group.own_traits) and not settings.traits
     if voice is None:
-        voice = not cohort.architecture and not settings.traits
+        voice = not (cohort.architecture or settings.traits or own)
     ranges = _voice_ranges(cohort, group, usual) if voice else {}
+    ranges |= _behaviour_ranges(group) if own else {}
     tick_hz = scenario.world.tick_hz
     if settings.genes.activation_rate:
         ranges[RATE] = min(1.0, usual[RATE], tick_hz / 2), tick_hz
-    ranges |= settings.traits
+    ranges |= {group.trait_name(name): ends for name, ends in settings.traits.items()}
     if RATE in ranges and ranges[RATE][1] > tick_hz:
         raise InputError(
             f"evolve.traits.{RATE}: it goes above the tick rate of {tick_hz:g}; lower it"
         )
-    traits = {name: (Range.of_trait(name, *ends), usual[name]) for name, ends in ranges.items()}
+    traits = {k: (Range.of_trait(k, *ends), usual.get(k, ends[0])) for k, ends in ranges.items()}
     kinds = [kind for key, kind in _NET_GENES.items() if getattr(settings.genes, key)]
     reflexes = cohort.reflexes if settings.genes.reflexes else []
     return Genome(_ancestor(cohort, group, usual, seed), kinds, traits, reflexes)
@@ -83,7 +90,9 @@ def _genome(scenario: Scenario, cohort: Cohort, seed: int) -> Genome:
 def _ancestor(cohort: Cohort, group: Group, usual: dict[str, float], seed: int) -> Brain:
     """The group's brain, with what an earlier champion brought as the scenario now has it."""
     earlier = cohort.brain or no_net()
-    extras: dict[str, Any] = trait_extras({k: usual[k] for k in traits_in(earlier) if k != RATE})
+    extras: dict[str, Any] = trait_extras(
+        {k: usual[k] for k in traits_in(earlier) if k != RATE and k in usual}
+    )
     if "reflex_names" in earlier.extras:
         extras |= reflex_extras(cohort.reflexes)
     extras |= {"group": cohort.name, "low_hz": cohort.world.low_hz, "high_hz": cohort.world.high_hz}
@@ -97,15 +106,25 @@ def _ancestor(cohort: Cohort, group: Group, usual: dict[str, float], seed: int) 
     return Brain(architecture, genes, rate, extras)
 
 
+def _behaviour_ranges(group: Group) -> Ranges:
+    ranges = {}
+    for name, each in parameters_of(group.behaviour.kind).items():
+        if not each.is_bounded:
+            raise InputError(
+                f"{group.behaviour}.{name} has no range to evolve in; give its trait() a low and "
+                "a high, or name the traits that evolve in evolve.traits"
+            )
+        ranges[group.trait_name(name)] = each.low, each.high
+    return ranges
+
+
 def _voice_ranges(cohort: Cohort, group: Group, usual: dict[str, float]) -> Ranges:
-    if group.behaviour == "chooser" or (
-        cohort.architecture and "call" not in cohort.architecture.outputs
-    ):
+    if "calls" not in cohort.effects:
         return {}
     level_db = usual["level_db"]
     ranges = {"level_db": (level_db - _LEVEL_REACH_DB, level_db + _LEVEL_REACH_DB)}
     if group.call:
-        names = [name for name in _CALL_REACH if name != "period_s" or not cohort.architecture]
+        names = [name for name in _CALL_REACH if name != "period_s" or group.reads(name)]
         ranges |= {k: (usual[k] / _CALL_REACH[k], usual[k] * _CALL_REACH[k]) for k in names}
     else:
         ranges |= dict.fromkeys(("low_hz", "high_hz"), (cohort.world.low_hz, cohort.world.high_hz))

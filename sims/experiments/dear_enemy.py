@@ -20,8 +20,8 @@ PONDS = 16  # for each seed
 SETTLE_S, TEST_S = 120, 60
 MEMORIES: dict[str, dict[str, float]] = {
     "intact": {},
-    "off": {"animals.males.territory.habituation": 0},
-    "shuffled": {"animals.males.territory.shuffled": True},
+    "off": {"animals.males.parameters.habituation": 0},
+    "shuffled": {"animals.males.parameters.shuffled": True},
 }
 CALLERS = {
     "home": "neighbour at home",

@@ -22,7 +22,7 @@ _KIN = {"mother": 0, "father": 0, "founder": None, "generation": None}
 
 def everyone(world: World) -> np.ndarray:
     """Each animal that is there now, as a LIFE_EVENT, by world and number."""
-    animals, events = world.animals, np.zeros(world.animals.shape, LIFE_EVENT)
+    animals, events = world.animals, world.named(np.zeros(world.animals.shape, LIFE_EVENT))
     events["world"], events["number"] = np.indices(animals.shape)
     events["tick"], events["individual"]["id"] = world.tick, events["number"]
     events["traits"], events["tallies"] = animals["traits"], animals["tallies"]
@@ -49,7 +49,7 @@ class Owners:
             ids[:, : world.n_animals] = world.ecology.individuals["id"]
         # Complex numbers sort by slot, then by the tick of birth.
         self._births = np.arange(sources.size, dtype=complex)
-        self._ids, self._tempos = ids.ravel(), sources["traits"]["tempo"].flatten()
+        self._ids = ids.ravel()
 
     def take_in(self, stretch: Results) -> None:
         born = stretch.lives[stretch.lives["fate"] == BORN]
@@ -61,13 +61,9 @@ class Owners:
             order = np.argsort(births, kind="stable")
             self._births = births[order]
             self._ids = np.r_[self._ids[last], born["individual"]["id"]][order]
-            self._tempos = np.r_[self._tempos[last], born["traits"]["tempo"]][order]
 
     def ids(self, worlds: np.ndarray, numbers: np.ndarray, ticks: Any) -> np.ndarray:
         return self._ids[self._rows(worlds, numbers, ticks)]
-
-    def tempos(self, worlds: np.ndarray, numbers: np.ndarray, ticks: Any) -> np.ndarray:
-        return self._tempos[self._rows(worlds, numbers, ticks)]
 
     def _rows(self, worlds: np.ndarray, numbers: np.ndarray, ticks: Any) -> np.ndarray:
         if len(self._births) == math.prod(self._shape):

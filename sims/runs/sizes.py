@@ -18,6 +18,6 @@ def table_bytes(scenario: Scenario) -> float:
     record, per_s = scenario.record, 0.0
     for group in (group for group in scenario.animals.values() if not group.life):
         per_s += group.count * _TRACK_BYTES * min(record.tracks_hz, scenario.world.tick_hz)
-        if record.calls and group.call and group.behaviour in ("resetter", "oscillator"):
+        if record.calls and group.call and group.reads("period_s"):
             per_s += group.count * _CALL_BYTES / (_SLOWED * max(usual_value(group.period_s), 1))
     return per_s * scenario.run.worlds * scenario.run.seconds

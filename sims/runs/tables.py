@@ -9,7 +9,7 @@ import numpy as np
 
 from ...agents.animal import TALLIES
 from ...agents.body.voice import tone_hz
-from ...agents.traits import Distribution, traits_of
+from ...agents.traits import Distribution
 from ...audio.levels import to_db
 from ...envs.ecology.state import BORN
 from ...envs.engine.events import CALL, CATCH, CHALLENGE, CHOICE, EVENT, TOLERANCE, TONE_CALL
@@ -71,7 +71,7 @@ class RunTables:
         )
         self._judgements = self._open(
             "judgements",
-            any(group.territory.defends for group in scenario.animals.values()),
+            any("judges" in cohort.effects for cohort in world.cohorts.values()),
             _WHO | {"caller": None, "caller_group": None, "time_s": 4, "challenged": 0},
         )
 
@@ -159,13 +159,13 @@ class RunTables:
             calls, who = events.take(kept), (worlds[kept], numbers[kept])
             tone = calls["kind"] == TONE_CALL
             duration_s, repeats = np.zeros(len(calls)), np.full(len(calls), -1)
-            sounds, played = world.state.bank.sounds, calls["other"][~tone]
+            sounds, played = world.sound_table, calls["other"][~tone]
             duration_s[~tone] = sounds["duration_s"][played]
             repeats[~tone] = sounds["repeats"][played]
             exact = {
                 "start_s": np.where(tone, calls["since_tick"], calls["tick"]) / tick_hz,
                 "end_s": np.where(tone, calls["tick"], calls["since_tick"]) / tick_hz
-                + duration_s / self._owners.tempos(*who, calls["tick"]),
+                + duration_s / calls["tempo"],
                 "x_m": calls["x_m"],
                 "y_m": calls["y_m"],
             }
@@ -215,7 +215,7 @@ class RunTables:
         who = np.nonzero(animals["voice"]["calling"] & (animals["voice"]["sound"] < 0))
         voices, events = animals["voice"][who], np.zeros(len(who[0]), EVENT)
         events["kind"], events["tick"] = TONE_CALL, world.tick
-        events["since_tick"] = voices["began_tick"]
+        events["since_tick"], events["tempo"] = voices["began_tick"], 1
         events["x_m"], events["y_m"] = world.positions_m[who].T
         events["power"] = voices["power_sum"] / (world.tick - voices["began_tick"])
         events["tone_step"] = voices["step_sum"] / (world.tick - voices["began_tick"])
@@ -224,7 +224,7 @@ class RunTables:
     def _write_undecided(self, last: np.ndarray) -> None:
         if self._choices:
             world = self._world
-            groups = world.state.groups[world.animals["group"][0, last["number"]]]
+            groups = world.groups[world.animals["group"][0, last["number"]]]
             undecided = groups["seeks"] & ~groups["predator"] & (last["tallies"]["choices"] == 0)
             blank = {"choice": "", "choice_group": "", "time_s": np.nan, "latency_s": np.nan}
             self._choices.add(**self._individuals(last[undecided]), **blank)
@@ -234,7 +234,7 @@ def _listed_traits(world: World) -> list[str]:
     varied = [
         name
         for group in world.scenario.animals.values()
-        for name, trait, _ in traits_of(group)
+        for name, trait, _ in group.traits()
         if isinstance(trait, Distribution)
     ]
     return ["x_m", "y_m", "heading_deg", *_USUAL_TRAITS, *varied, *heritable(world)]

@@ -3,8 +3,8 @@
 import numpy as np
 import pygame
 
+from ...agents.body.actions import ACTIONS
 from ...agents.nets.layout import lay_out
-from ...agents.perception.senses import ACTIONS
 from ...envs import World
 from ...envs.build.groups import Cohort
 from ...envs.drawing.colours import GOLD, QUIET, WELL, ramp

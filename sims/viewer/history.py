@@ -12,12 +12,14 @@ from ...audio.frames import FRAME
 from ...envs import World
 from ...envs.drawing.activity import voices_of
 from ...envs.engine.events import CATCH, CHALLENGE, CHOICE
+from ...envs.inspection import shown_state
 from ...envs.results import Results
 from ..runs.lineages import Owners
 
 VERBS = {CHOICE: "chose", CATCH: "caught", CHALLENGE: "challenged"}
 _COLUMNS = 300
 _PERIODS_SHOWN, _RASTER_S = 5, (2.5, 20.0)
+MOST_STATE = 8
 _EARS_S, _MOTOR_S = 3.0, 30.0
 _FINEST_S = 0.005
 _NEWS_KEPT = 40
@@ -141,8 +143,9 @@ class Probes:
             world, _EARS_S, (count, 2, world.ear.bands), np.uint8
         )  # dB over threshold
         self.timer = Strip(world, _EARS_S, (count, 2), np.float32)  # readiness, and calling
+        self.state = Strip(world, _EARS_S, (count, MOST_STATE), np.float32)  # of a behaviour
         self.motor_error = Strip(world, _MOTOR_S, (count,), np.float32)
-        self.timer.ring[..., 0] = self.motor_error.ring[:] = np.nan
+        self.timer.ring[..., 0] = self.state.ring[:] = self.motor_error.ring[:] = np.nan
         self.ticks_per_look = self.ears.ticks_per_column
         self._traces: deque[tuple[int, np.ndarray]] = deque()
         self._summed_at = world.tick
@@ -159,15 +162,28 @@ class Probes:
         self.ears.ring[self.ears.scroll_to(tick)] = (
             levels * (sources["status"] == ACTIVE)[:, None, None]
         )
-        caller = sources["caller"]
-        wait = (caller["due_s"] - tick / tick_hz) / np.maximum(caller["period_s"], 1e-9)
-        readiness = np.where(wait > 1, 1, 1 - wait)  # it is past 1 while a triggered call waits
+        state, due_s = self._behaviours()
+        self.state.ring[self.state.scroll_to(tick)] = state
+        wait = (due_s - tick / tick_hz) / np.maximum(sources["traits"]["period_s"], 1e-9)
+        readiness = np.clip(1 - wait, 0, 1)
         self.timer.ring[self.timer.scroll_to(tick)] = np.c_[readiness, sources["voice"]["calling"]]
         if len(fresh := self.motor_error.scroll_to(tick)):
             summed = sources["tallies"]["tracking_error"].copy()
             per_s = (summed - self._summed) * tick_hz / (tick - self._summed_at)
             self.motor_error.ring[fresh] = np.sqrt(np.maximum(per_s, 0))
             self._summed, self._summed_at = summed, tick
+
+    def _behaviours(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each one's first few fields of state, and its `due_s` if it has such a timer."""
+        world, count = self._world, self._world.sources.shape[1]
+        state, due_s = np.zeros((count, MOST_STATE), np.float32), np.zeros(count)
+        for cohort in world.cohorts.values():
+            if names := shown_state(world, cohort):
+                own = world.behaviour_state(cohort.name)[0]
+                for column, name in enumerate(names[:MOST_STATE]):
+                    state[cohort.numbers, column] = own[name]
+                due_s[cohort.numbers] = own["due_s"] if "due_s" in names else 0
+        return state[self.numbers], due_s[self.numbers]
 
     def frames_of(self, number: int) -> np.ndarray:
         """One source's last few seconds."""

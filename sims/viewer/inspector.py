@@ -7,23 +7,24 @@ import pygame
 
 from ...agents.animal import ABSENT, RESTING
 from ...agents.body.energy import ENDLESS_J, LOW_SHARE
+from ...agents.perception.senses import SENSES
 from ...envs import World
 from ...envs.build.groups import Cohort
 from ...envs.config.schema import Group
 from ...envs.drawing.colours import ALARM, GOLD, GOOD, QUIET, RULE, TEXT, WELL, blend, ramp
 from ...envs.drawing.legend import hertz
 from ...envs.drawing.scene import Scene
-from ...envs.inspection import firing
+from ...envs.inspection import firing, state_of
 from .brain_panel import draw_brain
 from .column import Column, curve, fill_bar, heat_map
-from .history import Probes
+from .history import MOST_STATE, Probes
 from .life_panel import draw_kin
 from .overview import draw_icon, draw_raster
 from .session import Session
 
 _HEAT = ramp(WELL, (44, 24, 92), (146, 44, 122), (238, 104, 80), (254, 204, 120), (255, 255, 230))
 _HEAT_DB = 55.0
-_GUTTER = 34
+_GUTTER, _NAME_WIDTH, _VALUE_WIDTH = 34, 112, 52
 _SLOWEST_SHOWN_HZ = 0.5
 _MOST_RULES = 8
 _FULL_ERROR = 0.3
@@ -50,10 +51,8 @@ def draw_inspector(column: Column, session: Session, scene: Scene, number: int) 
         _draw_ears(column, world, probes, row)
         if cohort.architecture:
             draw_brain(column, world, cohort, number)
-        elif group.behaviour == "chooser":
-            _draw_choosing(column, source)
         else:
-            _draw_timer(column, probes, row)
+            _draw_state(column, group, state_of(world, number), probes, row)
         _draw_rules(column, world, cohort, number)
         _draw_motor(column, group, probes, row)
     draw_raster(column, session, column.room)
@@ -73,11 +72,10 @@ def _doing(animal: np.void, group: Group) -> str:
     states = {
         "steered by you": animal["steered"],
         "deaf": not animal["ear"]["works"],
-        "sees a predator": animal["senses"]["threat"] > 0,
-        "ready to breed": animal["senses"]["ready"] > 0,
-        "feeding": animal["senses"]["food"] > 0,
+        **{
+            sense.words: animal["senses"][name] > 0 for name, sense in SENSES.items() if sense.words
+        },
         "calling": animal["voice"]["calling"],
-        "hears a call": animal["attention"]["hearing"],
         "moving": animal["body"]["speed"] > 0.05,
     }
     return ", ".join(words for words, holds in states.items() if holds) or "listening"
@@ -106,22 +104,31 @@ def _draw_ears(column: Column, world: World, probes: Probes, row: int) -> None:
 
 def _draw_timer(column: Column, probes: Probes, row: int) -> None:
     column.heading("Its call timer", "it calls at the top")
-    pen, place = column.pen, column.take(44, _GUTTER)
+    pen, place = column.pen, column.take(36, _GUTTER)
     readiness, calling = probes.timer.of(row).T
     heat_map(pen, place, calling[:, None], np.array([WELL, blend(WELL, GOLD, 0.28)], np.uint8))
     curve(pen, place, readiness, GOLD)
 
 
-def _draw_choosing(column: Column, animal: np.void) -> None:
-    mind = animal["chooser"]
-    column.heading("The call that it follows")
-    if not mind["level_db"]:
-        column.paragraph("None has appealed to it yet.")
-        column.take(22)
-        return
-    way_m = max(mind["stop_at_m"] - animal["tallies"]["distance_m"], 0)
-    column.meter("Worth, fading", mind["best"] / 100, GOLD, f"{max(mind['best'], 0):.0f} dB")
-    column.meter("Still to go", way_m / animal["traits"]["bout_m"], GOOD, f"{way_m:.2f} m")
+def _draw_state(
+    column: Column, group: Group, state: dict[str, float], probes: Probes, row: int
+) -> None:
+    """Each field of its behaviour: its value, and its course between its own extremes."""
+    if "due_s" in state:
+        _draw_timer(column, probes, row)
+    column.heading(f"Its state, as {group.behaviour}")
+    pen, shown = column.pen, int(np.clip((column.room - 90) / 17, 1, MOST_STATE))
+    for (name, value), course in zip(
+        list(state.items())[:shown], probes.state.of(row).T, strict=False
+    ):
+        place = column.take(17)
+        pen.text(name, place.topleft, 11, QUIET, room=pen.px(_NAME_WIDTH))
+        pen.text(f"{value:.4g}", place.topright, 11, TEXT, anchor="topright")
+        chart = place.inflate(-pen.px(_NAME_WIDTH + _VALUE_WIDTH), -pen.px(3))
+        chart.left = place.left + pen.px(_NAME_WIDTH)
+        pen.canvas.fill(WELL, chart)
+        if len(known := course[np.isfinite(course)]):
+            curve(pen, chart, (course - known.min()) / (np.ptp(known) or 1), GOLD)
 
 
 def _draw_rules(column: Column, world: World, cohort: Cohort, number: int) -> None:

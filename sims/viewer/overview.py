@@ -4,6 +4,7 @@ import numpy as np
 import pygame
 
 from ...agents.animal import ABSENT
+from ...agents.behaviours.base import summary_of
 from ...audio.frames import SILENT
 from ...envs import World
 from ...envs.drawing.colours import GOLD, PITCHES, QUIET, TEXT, WELL
@@ -15,11 +16,7 @@ from .life_panel import draw_population
 from .session import Session
 
 _HABITS = {
-    "resetter": "Each keeps time; a neighbour's call delays it.",
-    "oscillator": "Each shifts its rhythm with every call it hears.",
-    "chooser": "Each weighs the calls, and makes for the best.",
     "predator": "Each hunts the caller that sounds best.",
-    "defender": "Each learns its neighbours' calls, and challenges strange ones.",
     "net": "A recurrent net with random weights drives each.",
     "brain": "A recurrent net from a brain file drives each.",
     "heir": "Each inherits the recurrent net that drives it.",
@@ -45,10 +42,10 @@ def draw_overview(column: Column, session: Session, scene: Scene) -> None:
             22,
         )
         pen.text(name, top.topleft, bold=True, room=top.width)
-        column.paragraph(_HABITS[_habit(world, name)], indent=38, most=2)
+        column.paragraph(_habit(world, name), indent=38, most=2)
     _draw_task(column, world)
     draw_population(column, session)
-    meets = world.groups["seeks"].any() or world.groups["defends"].any()
+    meets = world.groups["seeks"].any() or world.groups["judges"].any()
     draw_raster(column, session, column.room * (0.62 if meets else 1))
     if meets and column.room > 55:
         _draw_news(column, session, scene)
@@ -77,12 +74,10 @@ def _draw_task(column: Column, world: World) -> None:
 def _habit(world: World, name: str) -> str:
     group = world.scenario.animals[name]
     if name in world.needs.policy:
-        return "policy"
-    if group.behaviour == "net":
-        return "heir" if group.life else "brain" if group.brain.file else "net"
-    if group.territory.defends:
-        return "defender"
-    return "predator" if group.predator and group.behaviour == "chooser" else group.behaviour
+        return _HABITS["policy"]
+    if kind := group.behaviour.kind:
+        return _HABITS["predator"] if group.predator and group.chooses else summary_of(kind)
+    return _HABITS["heir" if group.life else "brain" if group.brain.file else "net"]
 
 
 def draw_icon(column: Column, scene: Scene, number: int, at: tuple[int, int], size: int) -> None:

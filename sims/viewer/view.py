@@ -13,6 +13,7 @@ from ...envs.drawing.glow import shine
 from ...envs.drawing.legend import draw_legend
 from ...envs.drawing.pen import Pen, new_canvas
 from ...envs.drawing.scene import Scene
+from ...envs.inspection import state_of
 from ..soundtrack import microphones
 from .column import Column
 from .inspector import draw_inspector
@@ -92,10 +93,16 @@ class View:
         centre = self.scene.places_px(0)[number]
         radius = 0.95 * self.scene.lengths_px(0)[number]
         around = radius * np.exp(2j * np.pi * np.arange(28) / 28)
-        way_m = source["chooser"]["stop_at_m"] - source["tallies"]["distance_m"]
-        if source["status"] == ACTIVE and way_m > 0 and not source["steered"]:
+        state = state_of(world, number)
+        way_m = state.get("stop_at_m", 0) - source["tallies"]["distance_m"]
+        if (
+            source["status"] == ACTIVE
+            and way_m > 0
+            and "goal_deg" in state
+            and not source["steered"]
+        ):
             ahead = np.arange(radius, radius + min(way_m * camera.px_per_m, 2000), 7)
-            around = np.r_[around, ahead * np.exp(-1j * source["chooser"]["goal"])]
+            around = np.r_[around, ahead * np.exp(-1j * np.radians(state["goal_deg"]))]
         self.canvas.set_clip(camera.frame)
         shine(
             self.canvas,

@@ -156,7 +156,7 @@ def test_every_call_of_a_recording_is_found_and_other_animals_are_not(tmp_path_f
     parts = [np.pad(gain * call(n), (round(pause_s * 44_100), 0)) for pause_s, gain, n in calls]
     path = tmp_path_factory.mktemp("calls") / "long.wav"
     soundfile.write(path, np.concatenate([faint, *parts]), 44_100)
-    found = cut_calls(path, Ear(), ARENA.animals["females"].chooser)
+    found = cut_calls(path, Ear(), ARENA.animals["females"])
     assert list(map(len, found)) == pytest.approx([len(call(n)) for *_, n in calls], abs=3000)
     peaks = [abs(y[:10_000]).max() for y in found]
     assert max(peaks) < 1.05 * min(peaks)

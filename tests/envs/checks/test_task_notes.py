@@ -29,7 +29,7 @@ def test_no_built_in_task_draws_a_note_and_no_tally_that_rises_is_called_vain(na
         ("forage", "offspring", "no life"),
         ("forage", "right", "no cues"),
         ("forage", "approach_m", "`reaches`"),
-        ("forage", "challenges", "defends"),
+        ("forage", "challenges", "not territorial"),
         ("pulse", "food_s", "food.patches"),
         ("pulse", "distance_m", "still"),
         ("pulse", "calls", "no voice"),

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from tungara.agents.reflexes import REFLEX_FOLDER
-from tungara.agents.species import SPECIES_FOLDER, Species
-from tungara.agents.traits import trait_keys, traits_of, usual_value
+from tungara.agents.species import SPECIES_FOLDER
+from tungara.agents.traits import usual_value
 from tungara.core.files import built_in
 from tungara.envs import World, load_scenario
 from tungara.envs.checks.world import world_notes
@@ -20,7 +20,7 @@ from tungara.envs.config.unused import why_idle
     ("name", "key", "value", "why"),
     [
         ("chorus", "animals.males.brain.hidden", 4, 'behaviour is "resetter"'),
-        ("chorus", "animals.males.caller.coupling", 0.1, 'behaviour is "resetter"'),
+        ("chorus", "animals.males.parameters.coupling", 0.1, 'behaviour is "resetter"'),
         ("chorus", "animals.males.body.speed_m_per_s", 2, 'gait is "still"'),
         ("chorus", "animals.males.reach_m", 1, "approach nobody"),
         ("chorus", "animals.females.size", {"mean": 1, "sd": 0.1}, "never calls"),
@@ -96,14 +96,14 @@ def test_what_is_built_in_has_no_notes(tmp_path):
 def test_the_traits_that_are_called_idle_change_nothing(name):
     scenario, changes = load_scenario(name, {"run.seed": 1, "run.worlds": 1}), {}
     for group, settings in scenario.animals.items():
-        for trait, value, limits in traits_of(settings):
-            key = f"animals.{group}.{trait_keys(Species).get(trait, [trait])[0]}"
+        for trait, value, limits in settings.traits():
+            key = f"animals.{group}.{settings.trait_keys().get(trait, [trait])[0]}"
             if why_idle(scenario, key):
                 changes[key] = min(1.3 * usual_value(value) + 0.1, limits.high)
     usual, changed = World(scenario), World(load_scenario(scenario, changes))
     for world in usual, changed:
         world.advance(round(12 * scenario.world.tick_hz))
-    assert len(changes) > 20
+    assert len(changes) > 12
     assert (usual.tallies == changed.tallies).all()
     np.testing.assert_array_equal(usual.positions_m, changed.positions_m)
 

@@ -7,7 +7,6 @@ import pytest
 
 from tungara.core.errors import InputError
 from tungara.envs import Needs, World, load_scenario
-from tungara.envs.build.groups import TRAIT_NAMES
 from tungara.envs.ecology.food import NOWHERE_M
 from tungara.envs.ecology.state import AGED, BORN, EATEN, NOBODY, REMOVED, STARVED
 from tungara.envs.snapshots import restore, snapshot
@@ -102,7 +101,7 @@ def test_mutations_have_the_stated_rate_and_size_and_stay_in_range():
     changes = (genes[1:] - genes[0])[:, world.cohorts["critters"].architecture.slices["weights"]]
     assert (changes != 0).mean() == pytest.approx(0.25, abs=0.03)
     assert changes[changes != 0].std() == pytest.approx(0.15, rel=0.1)
-    assert traits[1:, TRAIT_NAMES.index("level_db")].std() == pytest.approx(4, rel=0.2)
+    assert traits[1:, world.trait_names.index("level_db")].std() == pytest.approx(4, rel=0.2)
     expressed = world.animals["traits"][0, 1:200]
     assert 4 < expressed["activation_hz"].min() < expressed["activation_hz"].max() < 10
 

@@ -96,7 +96,7 @@ def test_a_users_file_overrides_by_degrees_and_a_later_file_wins(tmp_path):
     ("old", "new", "message"),
     [
         ("energy", "enrgy", "line 2: 'enrgy' is not a sense; did you mean 'energy'"),
-        ("speed", "pitch", "line 5: 'pitch' is not a reflex output"),
+        ("speed", "colour", "line 5: 'colour' is not a reflex output"),
         ("is slow", "is slo", "line 10.*slo"),
         ("  defuzzifier", "  lock-previous: true\n  defuzzifier", "can't use lock-previous"),
     ],

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from tungara.agents.body.actions import ACTIONS
 from tungara.agents.nets.brain import save_brains
-from tungara.agents.perception.senses import ACTIONS, SENSES
+from tungara.agents.perception.senses import SENSES
 from tungara.agents.reflexes import REFLEX_FOLDER
 from tungara.envs import World, load_scenario
 from tungara.envs.build.groups import cohorts_of

@@ -1,0 +1,1 @@
+"""The built-in behaviours. They use nothing that a plug-in can't."""

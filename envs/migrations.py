@@ -1,0 +1,51 @@
+"""Snapshots of earlier formats, as today's."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from .build.batch import Batch
+
+# In format 1, every animal had the state of every built-in rule.
+_RULE_PARTS = ("animals.caller.", "animals.chooser.", "animals.territory.", "memories.")
+_RULE_STATE = {
+    "last_s": "animals.caller.last_s",
+    "due_s": "animals.caller.due_s",
+    "cycle_s": "animals.caller.period_s",
+    "rebound_s": "animals.caller.rebound_s",
+    "appeal_db": "animals.chooser.best",
+    "followed_db": "animals.chooser.level_db",
+    "ornament_s": "animals.chooser.ornament_s",
+    "goal_deg": "animals.chooser.goal",
+    "set_out_m": "animals.chooser.set_out_m",
+    "stop_at_m": "animals.chooser.stop_at_m",
+    "last_direction_deg": "animals.territory.last_direction",
+    "last_level_db": "animals.territory.last_level_db",
+    "_code": "animals.key",
+    "_memory": "memories.associations",
+}
+
+
+def migrated(
+    saved: Mapping[str, np.ndarray], places: Mapping[str, np.ndarray], world: Batch
+) -> Mapping[str, np.ndarray]:
+    """`places` are the arrays that today's snapshot of the world would have."""
+    if "animals.caller.due_s" not in saved:
+        return saved
+    optional = ("animals.traits.", "animals.attention.began", "inherited.")
+    arrays = {
+        name: saved[name]
+        for name in saved
+        if not name.startswith(_RULE_PARTS) and (name in places or not name.startswith(optional))
+    }
+    for name, cohort in world.cohorts.items():
+        for field, old in _RULE_STATE.items():
+            if (key := f"behaviours.{name}.state.{field}") in places:
+                values = saved[old][:, cohort.numbers].reshape(places[key].shape)
+                arrays[key] = np.degrees(values) if field.endswith("_deg") else values
+    now_s = saved["worlds.tick"][:, None] / world.ear.tick_hz
+    return arrays | {
+        "animals.attention.trough_db": saved["animals.attention.peak_db"],
+        "animals.attention.began_s": now_s - saved["animals.impression.seconds"],
+        "animals.attention.own_calls": saved["animals.tallies.calls"],
+    }
