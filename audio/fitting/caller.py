@@ -23,6 +23,7 @@ _LOUD_S, _LOUD_SHARE = 0.2, 0.04  # a band is judged by this much of its loudest
 _PEAK_DB, _STEADY_PEAK_DB = 5.0, 10.0  # over the frequencies on either side
 _WIND_HZ = 300.0  # lower sound must be much louder to be taken for the caller
 _NEEDS_PITCH_HZ, _PITCH_DB = 700.0, 13.0  # a line's height over the frequencies around it
+_GUST_RATIO, _EDGE_DB = 4.0, 8.0  # two octaves; and a step that a gust is too slow to make
 _UNBROKEN_DB = 12.0  # a song whose level ranges over less than this has no pauses
 _STEADY_DB, _FAINT_DB = 10.0, 25.0
 _RIVAL = 20.0  # another sound is worth mentioning unless he has this many times its power
@@ -91,7 +92,8 @@ def find_caller(
     ranked = sorted(changing + steady, reverse=True)
     for place, (_, peak, unbroken) in enumerate(ranked):
         sounding = power[peak] >= (quiet[peak] if unbroken else loud[peak] / 4)
-        if bands.hz[peak] < _NEEDS_PITCH_HZ and not _has_pitch(y, sr, bands, peak, sounding):
+        windy = bands.hz[peak] < _NEEDS_PITCH_HZ or _is_gust(y, sr, bands.hz, power, loud, peak)
+        if windy and not _has_pitch(y, sr, bands, peak, sounding):
             continue
         if unbroken:
             caller = Caller(_hill(quiet, peak) * wanted, beside, quiet, peak, True)
@@ -133,6 +135,19 @@ def _pulses(y: np.ndarray, sr: int, hz: float) -> bool:
     return pulse_rate(amplitude_of(band, sr), min(hz / 8, ENVELOPE_HZ / 8)) is not None
 
 
+def _is_gust(
+    y: np.ndarray, sr: int, hz: np.ndarray, power: np.ndarray, loud: np.ndarray, peak: int
+) -> bool:
+    """Whether a sound is broad, and swells and fades with no edge or pulse."""
+    broad = _around(loud, peak, _CORE_DB)
+    if hz[broad][-1] < _GUST_RATIO * hz[broad][0]:
+        return False
+    level_db = db(power[broad].sum(axis=0))
+    level_db = np.maximum(level_db, level_db.max() - 2 * _EDGE_DB)[_REACH_FRAMES:-_REACH_FRAMES]
+    steps_db = abs(level_db[_CALM_FRAMES:] - level_db[:-_CALM_FRAMES])
+    return len(steps_db) > 0 and steps_db.max() < _EDGE_DB and not _pulses(y, sr, hz[peak])
+
+
 def _has_pitch(y: np.ndarray, sr: int, bands: Bands, peak: int, sounding: np.ndarray) -> bool:
     """Whether a line stands out near this band. A sweep shows in the shorter window."""
     from scipy.ndimage import median_filter
@@ -147,7 +162,7 @@ def _has_pitch(y: np.ndarray, sr: int, bands: Bands, peak: int, sounding: np.nda
             spectrogram(padded[k : k + 2 * half], sr, window_s, window_s / 2) for k in centres
         ]
         hz = spectra[0][1]
-        levels = db(np.array([power[hz < 3 * _NEEDS_PITCH_HZ, 1] for power, _ in spectra]))
+        levels = db(np.array([power[hz < 2 * centre_hz + 500, 1] for power, _ in spectra]))
         around = round(2 * max(0.4 * centre_hz, 100) / hz[1]) | 1
         lines = levels - median_filter(levels, (1, around), mode="mirror")
         near = abs(hz[: levels.shape[1]] - centre_hz) < max(0.15 * centre_hz, 50)

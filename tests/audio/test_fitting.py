@@ -135,7 +135,7 @@ def test_what_is_no_call_is_refused_with_the_cause():
 
 
 @pytest.mark.parametrize(("slope", "corner_hz"), [(0.5, 20), (1, 20), (2, 100), (3, 400)])
-@pytest.mark.parametrize("cut_hz", [0, 120, 250])
+@pytest.mark.parametrize("cut_hz", [0, 120, 250, 600])
 def test_wind_is_refused_however_a_phone_filters_it(slope, corner_hz, cut_hz):
     wind = coloured(1, 8, slope, corner_hz) * gusts(2, 8) + 0.003 * coloured(3, 8, 0)
     if cut_hz:
