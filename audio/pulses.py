@@ -5,7 +5,8 @@ import numpy as np
 ENVELOPE_HZ = 4000  # the sample rate of an amplitude that is searched for pulses
 
 _SLOWEST_HZ, _LEAST_PULSES = 3.0, 3.5
-_PIECE_S = 1.5  # real pulses drift, so a longer sound is judged in pieces
+_SAME_RATE = 0.3  # the log of a ratio
+_PIECES_S = 1.5, 0.5  # real pulses drift, so a longer sound is judged in pieces
 _REGULAR = 0.3  # the ripple's correlation with itself, one pulse later
 _LEAST_IN_LINE, _LINE = 10, 25.0  # pulses; and a height that one in 30 million of noise reaches
 _SHALLOWEST = 0.08  # the RMS of the pulsing, as a share of the mean amplitude
@@ -31,9 +32,18 @@ def amplitude_of(y: np.ndarray, sr: float) -> np.ndarray:
 
 def pulse_rate(amplitude: np.ndarray, fastest_hz: float) -> float | None:
     """Pulses a second, if they are regular and deep enough to hear."""
-    pieces = np.array_split(amplitude, max(round(len(amplitude) / ENVELOPE_HZ / _PIECE_S), 1))
-    rates = sorted(rate for piece in pieces if (rate := _steady_rate(piece, fastest_hz)))
-    return rates[len(rates) // 2] if 2 * len(rates) >= len(pieces) else None
+    for count in sorted({max(round(len(amplitude) / ENVELOPE_HZ / s), 1) for s in _PIECES_S}):
+        pieces = np.array_split(amplitude, count)
+        if rate := usual_rate([_steady_rate(piece, fastest_hz) for piece in pieces]):
+            return rate
+    return None
+
+
+def usual_rate(rates: list[float | None]) -> float | None:
+    """The middle one, if at least half are near it."""
+    known = sorted(rate for rate in rates if rate)
+    near = [rate for rate in known if abs(np.log(rate / known[(len(known) - 1) // 2])) < _SAME_RATE]
+    return float(np.median(near)) if 2 * len(near) >= len(rates) else None
 
 
 def _steady_rate(amplitude: np.ndarray, fastest_hz: float) -> float | None:
@@ -63,6 +73,9 @@ def _steady_rate(amplitude: np.ndarray, fastest_hz: float) -> float | None:
 def _line_hz(hz: np.ndarray, power: np.ndarray, samples: int, mean: float) -> float | None:
     """Many even pulses show as a line in the spectrum, even through echoes and neighbours."""
     peak = np.argmax(power * (hz > _LEAST_IN_LINE * ENVELOPE_HZ / samples))
+    half = np.argmax(power * (abs(2 * hz / hz[peak] - 1) < 0.1)) if peak else 0
     around = power[round(peak / 1.5) : round(peak * 1.5) + 1]
     deep = np.sqrt(2 * power[peak]) / samples > _SHALLOWEST * mean
-    return float(hz[peak]) if deep and power[peak] > _LINE * np.median(around) else None
+    if not (deep and power[peak] > _LINE * np.median(around)):
+        return None
+    return float(hz[half if power[half] > power[peak] / 2 else peak])

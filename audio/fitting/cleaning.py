@@ -140,7 +140,8 @@ def _filtered(
     gains = np.clip(1 - _SUBTRACTED * noise / np.maximum(power, 1e-30), _LEAST_GAIN**2, 1) ** 0.5
     # In a chorus the background is his own kind, and taking all of it away leaves him in shreds.
     his = np.clip(1 - noise / power[_OVERLAP:-_OVERLAP].mean(axis=0).clip(1e-30), 0, 1)
-    now = np.clip(1 - _SUBTRACTED * (noise @ his**2) / (power @ his**2).clip(1e-30), 0, 1)
+    shares = (noise @ his**2) / (power @ his**2).clip(1e-30)
+    now = np.maximum(1 - _SUBTRACTED * shares, min(np.quantile(shares, 0.3), 1) ** 2)
     least = _KEPT * np.outer(uniform_filter(now**0.5, 3), uniform_filter(his**0.5, 5))
     gains = np.maximum(uniform_filter(gains, (3, 3)), least)
     gains *= np.interp(hz, np.r_[0, bands_hz], np.r_[0, own])

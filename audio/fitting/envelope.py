@@ -21,15 +21,23 @@ class Shape(NamedTuple):
 
 
 def fit_shape(
-    amplitude: np.ndarray, inside: np.ndarray, sr: float, pulse_hz: float | None, blur_s: float
+    amplitude: np.ndarray,
+    inside: np.ndarray,
+    sr: float,
+    pulse_hz: float | None,
+    beats_s: np.ndarray | None,
+    blur_s: float,
 ) -> Shape:
-    """The square of `amplitude` has been smoothed over `blur_s`. The note spans all `inside`."""
+    """The square of `amplitude` has been smoothed over `blur_s`. The note spans all `inside`.
+
+    `beats_s` are the times of its pulses, where they are known.
+    """
     amplitude = amplitude / amplitude.max()
     times_s = (np.arange(len(amplitude)) + 0.5) / sr
     start_s, end_s = times_s[np.flatnonzero(inside)[[0, -1]]].tolist()
     end_s = max(end_s, start_s + 0.002)
     if pulse_hz:
-        return _pulsed(times_s, amplitude, sr, pulse_hz, start_s, end_s)
+        return _pulsed(times_s, amplitude, sr, pulse_hz, beats_s, start_s, end_s)
     ramp_s = (end_s - start_s) / 5
     names = "duration_s", "attack_s", "decay_s"
     guess = [start_s, end_s - start_s, ramp_s, ramp_s]
@@ -95,6 +103,7 @@ def _pulsed(
     amplitude: np.ndarray,
     sr: float,
     pulse_hz: float,
+    beats_s: np.ndarray | None,
     start_s: float,
     end_s: float,
 ) -> Shape:
@@ -106,7 +115,9 @@ def _pulsed(
     crests = smooth(highest, 2 * sr * period_s) / smooth(np.ones(len(highest)), 2 * sr * period_s)
     # One pulse's shape, from all of them laid over one another with their troughs at the start.
     inside = (times_s >= start_s) & (times_s <= end_s)
-    turns, rate = _counted(times_s - start_s, amplitude / crests, crests * inside, sr, pulse_hz)
+    if beats_s is None:
+        beats_s = _beats_s(times_s[inside], (amplitude / crests)[inside], sr, pulse_hz)
+    turns, rate = _counted(times_s, beats_s, np.interp(beats_s, times_s, crests), start_s, end_s)
     phases = turns[inside] % 1
     slots = (phases * (count := int(np.clip(sr * period_s / 2, 4, 40)))).astype(int)
     own, full = (np.bincount(slots, (x * crests)[inside], count) for x in (amplitude, crests))
@@ -129,7 +140,8 @@ def _pulsed(
     _, phase_s, keys = _fitted(folded_s, pulse / pulse.max(), fixed, names, guess, bounds)
     keys |= {"pulse_depth": 1.0} if echoes else {}
     turns -= phase_s * pulse_hz
-    start_s = float(np.interp(np.round(np.interp(start_s, times_s, turns)), turns, times_s))
+    into = np.interp(start_s, times_s, turns)
+    start_s -= float(into - np.round(into)) * period_s
     duration_s = end_s - start_s
     edge_s = max(min(0.003, period_s / 10), SHORTEST_RAMP_S)
     whole = {"duration_s": duration_s, "attack_s": edge_s, "decay_s": edge_s}
@@ -137,19 +149,33 @@ def _pulsed(
     return Shape(start_s, whole | points | rate | keys, turns % 1 / keys["pulse_duty"])
 
 
-def _counted(
-    times_s: np.ndarray, amplitude: np.ndarray, weights: np.ndarray, sr: float, pulse_hz: float
-) -> tuple[np.ndarray, dict[str, float]]:
-    """How many pulses have gone by at each time, since real ones drift; and their rate's keys."""
-    turns, span_s = times_s * pulse_hz, times_s[np.flatnonzero(weights)[-1]]
-    inner = (turns > 1.5) & (turns < span_s * pulse_hz - 1.5)
-    if np.ptp(turns[inner] if inner.any() else 0) < _LEAST_TO_DRIFT:
-        return turns, {"pulse_hz": pulse_hz}
+def _beats_s(times_s: np.ndarray, amplitude: np.ndarray, sr: float, pulse_hz: float) -> np.ndarray:
+    """A time in each pulse, by the phase of their beat, since real ones drift."""
+    turns = (times_s - times_s[0]) * pulse_hz
+    inner = (turns > 1.5) & (turns < turns[-1] - 1.5)
+    if turns[-1] < 3 + _LEAST_TO_DRIFT:
+        return times_s[0] + np.arange(2) / pulse_hz
     beat = smooth(amplitude * np.exp(-2j * np.pi * turns), 3 * sr / pulse_hz)[inner]
-    drift = np.unwrap(np.angle(beat)) / (2 * np.pi)
-    turns = np.maximum.accumulate(turns + np.interp(times_s, times_s[inner], drift))
-    bend, slope, _ = np.polyfit(times_s[inner], turns[inner], 2, w=abs(beat) * weights[inner])
-    first_hz, last_hz = np.clip([slope, slope + 2 * bend * span_s], pulse_hz / 2, 2 * pulse_hz)
+    turns = np.maximum.accumulate(turns[inner] + np.unwrap(np.angle(beat)) / (2 * np.pi))
+    count = max(int(turns[-1] - turns[0]), 1)
+    return np.interp(
+        np.linspace(turns[0], min(turns[0] + count, turns[-1]), count + 1), turns, times_s[inner]
+    )
+
+
+def _counted(
+    times_s: np.ndarray, beats_s: np.ndarray, weights: np.ndarray, start_s: float, end_s: float
+) -> tuple[np.ndarray, dict[str, float]]:
+    """How many pulses have gone by at each time, and the keys of their rate."""
+    counts = np.arange(len(beats_s))
+    curve = np.polyfit(beats_s, counts, 2 if len(counts) > _LEAST_TO_DRIFT else 1, w=weights)
+    mean_hz = counts[-1] / np.ptp(beats_s)
+    first_hz, last_hz = np.polyval(np.polyder(curve), [start_s, end_s]).clip(
+        mean_hz / 3, 3 * mean_hz
+    )
+    turns = np.interp(times_s, beats_s, counts)
+    turns += np.minimum(times_s - beats_s[0], 0) * first_hz
+    turns += np.maximum(times_s - beats_s[-1], 0) * last_hz
     rate = {"pulse_hz": float(first_hz + last_hz) / 2}
     if abs(np.log(last_hz / first_hz)) > _EVEN:
         rate["pulse_speedup"] = round(float(last_hz / first_hz), 2)

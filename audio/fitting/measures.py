@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..levels import to_power
-from ..pulses import ENVELOPE_HZ, amplitude_of, pulse_rate
+from ..pulses import ENVELOPE_HZ, amplitude_of, pulse_rate, usual_rate
 from .cleaning import Cut
 from .notes import FASTEST_PULSE_HZ
 from .spectra import spectrogram
 
 _BAND_SHARE, _BAND_MARGIN = 0.03, 1.12  # of the energy, left out at each end; and the room added
-_SAME_RATE = 0.3  # the log of a ratio
 _EDGE_DB, _PAUSE_DB = -25.0, -15.0
 
 
@@ -56,8 +55,7 @@ def measure_calls(cuts: list[Cut], onsets_s: list[list[float]], sr: int) -> Call
         pauses_s.append(np.diff(loud).max(initial=0) / ENVELOPE_HZ)
         lengths_s.append(len(amplitude) / ENVELOPE_HZ)
         rates_hz.append(pulse_rate(amplitude, min(FASTEST_PULSE_HZ, peaks_hz[-1] / 5)))
-    pulsed = sorted(rate for rate in rates_hz if rate)
-    pulsed = [rate for rate in pulsed if abs(np.log(rate / pulsed[len(pulsed) // 2])) < _SAME_RATE]
+    pulse_hz = usual_rate(rates_hz)
     periods_s = np.concatenate([np.diff(each) for each in onsets_s])
     period_s = float(np.median(periods_s)) if len(periods_s) else None
     ratios = periods_s / (period_s or 1)
@@ -69,7 +67,7 @@ def measure_calls(cuts: list[Cut], onsets_s: list[list[float]], sr: int) -> Call
             _rounded(max(np.median(lows_hz) / _BAND_MARGIN, 20)),
             _rounded(max(np.median(highs_hz) * _BAND_MARGIN, 40)),
         ),
-        _rounded(pulsed[len(pulsed) // 2]) if 2 * len(pulsed) >= len(cuts) else None,
+        pulse_hz and _rounded(pulse_hz),
         _rounded(np.median(lengths_s)),
         _rounded(np.median(pauses_s)),
         period_s and _rounded(period_s),

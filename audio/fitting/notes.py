@@ -17,7 +17,8 @@ from .spectra import db, frames_of, hann, spectrogram
 FASTEST_PULSE_HZ = 600.0
 
 _MOST_UNPULSED = 3  # more like sounds than this are pulses
-_OWN_SWEEP, _SLOWER_THAN_SWEEPS_HZ = 0.04, 100.0  # octaves in a pulse; faster ones have no room
+_OWN_SWEEP, _SLOWER_THAN_SWEEPS_HZ = 0.02, 100.0  # octaves in a pulse; faster ones have no room
+_STEEPER = 1.5, 2.5, 4
 _SLOTS = 24  # of time, in a pulse's period
 _STACK_LEAD = 0.15  # a stack may leave this much more noise, since its lines are real
 _UNEXPLAINED = 0.1  # with more noise than this, the line may have been one of many
@@ -39,9 +40,12 @@ def measure_run(run: Run, opens_call: bool) -> Measured:
         place = int(np.argsort([sound.peak for sound in run])[len(run) * 2 // 3])
         one = _measure(run[place], _EDGE_IN_ECHO, None)
         return one._replace(start_s=one.start_s - place * spacing_s(run), repeated=True)
-    pulse_hz = 1 / spacing_s(run) if len(run) > _MOST_UNPULSED and _is_regular(run) else None
     whole = run[0]._replace(end_s=run[-1].end_s)
-    return _measure(whole, _EDGE if opens_call else _EDGE_IN_ECHO, pulse_hz)
+    beats_s = np.array([sound.peak_s - whole.start_s for sound in run])
+    # A trill may speed up or slow down, but not from one pulse to the next.
+    changes = abs(np.diff(np.log(np.diff(beats_s))))
+    is_trill = len(run) > _MOST_UNPULSED and np.mean(changes < 0.2) >= 0.75
+    return _measure(whole, _EDGE if opens_call else _EDGE_IN_ECHO, beats_s if is_trill else None)
 
 
 def _is_regular(run: Run) -> bool:
@@ -61,19 +65,19 @@ def spacing_s(run: Run) -> float:
     )
 
 
-def _measure(sound: Sound, edge: float, spaced_hz: float | None) -> Measured:
-    """`spaced_hz` is the rate of its parts, if they are evenly spaced."""
+def _measure(sound: Sound, edge: float, beats_s: np.ndarray | None) -> Measured:
+    """`beats_s` are the times of its parts, if they make a trill."""
     y, sr = sound.y.real, sound.sr
-    note = _along(sound, strongest_line(y, sr), False, edge, spaced_hz)
+    note = _along(sound, strongest_line(y, sr), False, edge, beats_s)
     if note.keys.get("noise", 0) > _UNEXPLAINED and (line := fundamental_line(y, sr)):
-        stack = _along(sound, line, True, edge, spaced_hz)
+        stack = _along(sound, line, True, edge, beats_s)
         if stack.keys.get("noise", 0) < note.keys["noise"] + _STACK_LEAD:
             return stack
     return note
 
 
 def _along(
-    sound: Sound, line: Line, is_fundamental: bool, edge: float, spaced_hz: float | None
+    sound: Sound, line: Line, is_fundamental: bool, edge: float, beats_s: np.ndarray | None
 ) -> Measured:
     y, sr = sound.y, sound.sr
     hz = along(line, len(y), sr)
@@ -82,13 +86,19 @@ def _along(
     # Harmonics beat at the fundamental, which is pitch and not loudness.
     power = smooth(abs(y) ** 2, 2 * sr / fundamental_hz)
     fine = np.sqrt(np.maximum(resample(power, sr, ENVELOPE_HZ), 0))
-    pulse_hz = pulse_rate(fine, min(FASTEST_PULSE_HZ, fundamental_hz / 2)) or spaced_hz
+    pulse_hz = pulse_rate(fine, min(FASTEST_PULSE_HZ, fundamental_hz / 2))
+    if beats_s is not None:
+        beat_hz = 1 / float(np.median(np.diff(beats_s)))
+        if pulse_hz and pulse_hz > 1.7 * beat_hz:
+            beats_s = None  # the parts are themselves pulsed, and are left to the envelope
+        else:
+            pulse_hz = beat_hz
     calm_s = 0.1 / pulse_hz if pulse_hz else min(sound.duration_s / 15, 0.015)
     amplitude = abs(smooth(fine, calm_s * ENVELOPE_HZ))
     # Calming spreads a sudden start or end outward, so the fine envelope must pass the edge too.
     edge = max(edge, min(2 * sound.residue / amplitude.max(), _EDGE_IN_ECHO))
     inside = np.minimum(amplitude, fine) >= edge * min(amplitude.max(), fine.max())
-    shape = fit_shape(amplitude, inside, ENVELOPE_HZ, pulse_hz, 2 / fundamental_hz)
+    shape = fit_shape(amplitude, inside, ENVELOPE_HZ, pulse_hz, beats_s, 2 / fundamental_hz)
     keys = shape.keys
     if pulse_hz and pulse_hz < _SLOWER_THAN_SWEEPS_HZ and not is_fundamental:
         octaves, offset, bent_hz = _pulse_sweep(y, sr, hz, tone.number, pulse_hz, shape)
@@ -99,7 +109,12 @@ def _along(
     pitch = fitted_pitch(line, keys["duration_s"])
     keys = {"duration_s": 0} | pitch | {"harmonics": tone.harmonics} | keys
     level_db = float(to_db(sounding_rms(amplitude, ENVELOPE_HZ) ** 2))
-    keys |= _noise(y.real, sr, Note.model_construct(**keys))
+    # An echo flattens the sweep that is measured, and leaves what it covered to the noise.
+    sweep = keys.get("pulse_sweep", 0)
+    sweeps = [round(k * sweep, 2) for k in _STEEPER if 0 < abs(k * sweep) <= 1]
+    trials = [keys, *(keys | {"pulse_sweep": each} for each in sweeps)]
+    trials = [each | _noise(y.real, sr, Note.model_construct(**each)) for each in trials]
+    keys = min(trials, key=lambda each: each.get("noise", 0))
     return Measured(keys, sound.start_s + shape.start_s, level_db, False)
 
 

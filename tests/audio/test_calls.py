@@ -137,3 +137,17 @@ def test_only_one_note_may_have_weights():
     note = {"duration_s": 0.1, "pitch_hz": 500, "repeats": [0, 1]}
     with pytest.raises(InputError, match="only one note"):
         validate(Call, {"notes": {"a": note, "b": note}}, "f.toml")
+
+
+def test_a_noisy_note_has_its_level_and_is_one_sound_at_any_sample_rate():
+    note = {
+        "duration_s": 0.5,
+        "pitch_hz": 500,
+        "noise": 0.8,
+        "noise_spectrum": [[2000, 0], [3000, 0]],
+    }
+    slow, fast = (Utterance(Call(notes={"a": note}), 1).waveform(sr) for sr in (16_000, 48_000))
+    assert np.corrcoef(slow, fast[::3])[0, 1] > 0.98
+    assert slow.std() == pytest.approx(20e-6, rel=0.03)
+    power = abs(np.fft.rfft(slow)) ** 2
+    assert power[1000:1501].sum() / power.sum() == pytest.approx(0.8, abs=0.02)

@@ -171,6 +171,13 @@ def test_a_noisy_call_with_two_peaks_is_recovered():
     assert abs(fit.notes_copy.example_match.worst_db) < 8
 
 
+def test_a_trill_that_speeds_up_with_a_sweep_in_each_pulse_is_recovered():
+    trill = {"pulse_hz": 12, "pulse_speedup": 2, "pulse_sweep": -0.3}
+    call = Call(notes={"a": {"duration_s": 1.25, "pitch_hz": 4000} | trill})
+    (found,) = fit_of(recorded(call, 2, 30)).notes.notes.values()
+    assert found.model_dump(include=set(trill)) == pytest.approx(trill, rel=0.1)
+
+
 def test_a_missing_band_cannot_hide_in_the_match():
     def call(*harmonics):
         return Call(notes={"a": {"duration_s": 0.4, "pitch_hz": 1100, "harmonics": harmonics}})
