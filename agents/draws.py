@@ -18,6 +18,7 @@ class Purpose(IntEnum):
     TRAITS = 8
     BIRTH = 9
     CHANCE = 11
+    VARIATION = 20
 
 
 STREAMS = (32 + 2, 5, 6, 10)  # the purposes of a behaviour's draws; the first is of the next tick

@@ -4,11 +4,12 @@ import math
 from typing import Annotated, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from ...audio.frames import SILENT, TONE
 from ...core.jit import kernel
 from ...core.lanes import Lanes, load
-from ...core.random import uniform
+from ...core.random import branch, normal, uniform
 from ...core.records import Record, record
 from ...core.settings import Settings
 from ..draws import Purpose, chance
@@ -19,6 +20,7 @@ LOWEST_TONE_HZ, HIGHEST_TONE_HZ = 20.0, 20_000.0
 MAX_VARIANTS = 16  # that are drawn by their weights
 MAX_COUNTS = 65  # numbers of repeats, where a mind chooses among them
 MOST_GAIN_DB, MOST_PITCH, MOST_TEMPO = 60.0, 2.0, 4.0  # either way, for one call
+VARIATION_SDS = 2.0  # where the variation between calls is cut
 NEVER = 2**62  # a tick
 CALL_ON, CALL_OFF = 0.1, 0.05  # the amplitudes at which a free voice's call begins and ends
 _INAUDIBLE = 1e-3  # an amplitude
@@ -33,6 +35,10 @@ REPERTOIRE = record(
     variants="i4",
     shares=("f4", (MAX_COUNTS,)),  # each variant's cumulative probability
     shaped="?",  # its mind or its reflexes change each call
+    varied="?",  # each call differs at random, by the next three SDs
+    pitch_sd="f4",
+    tempo_sd="f4",
+    level_sd_db="f4",
     fewest="i4",  # if they set its repeats, those of the first variant, or else -1
     evenly="?",  # or all are as likely, and there may be any number
     random_start="?",  # a speaker is already part-way through its cycle when it is switched on
@@ -73,6 +79,17 @@ class FreeVoice(Settings):
     """Its pitch when the `pitch` action is 1."""
     inertia_s: Annotated[Trait, Within(0, 10)] = 0.015
     """The time constant with which loudness and pitch follow the brain."""
+
+
+class Variation(Settings):
+    """How an individual's calls differ: standard deviations, cut at two. Speakers don't vary."""
+
+    pitch_sd: float = Field(0.0, ge=0, le=0.2)
+    """As a share of its own pitch."""
+    tempo_sd: float = Field(0.0, ge=0, le=0.2)
+    """As a share of its own tempo."""
+    level_sd_db: float = Field(0.0, ge=0, le=20)
+    """About its own level."""
 
 
 class Bank(NamedTuple):
@@ -123,19 +140,32 @@ def _within(value: float, factor: float) -> float:
 
 
 @kernel
-def _shape_call(animal: Record, repertoire: Record, variant: int) -> None:
+def _deviation(key: int, which: int) -> float:
+    return min(max(normal(branch(key, which)), -VARIATION_SDS), VARIATION_SDS)
+
+
+@kernel
+def _shape_call(animal: Record, repertoire: Record, variant: int, tick: int) -> None:
     """Give the call that is beginning what the mind asked for, as the reflexes have changed it."""
     voice, asked, command = animal.voice, animal.delivery, animal.command
+    pitch = _within(asked.pitch * command.pitch, MOST_PITCH)
+    tempo = _within(asked.tempo * command.tempo, MOST_TEMPO)
+    gain_db = asked.gain_db + command.level_db
+    if repertoire.varied:
+        key = chance(animal, tick, Purpose.VARIATION)
+        pitch *= 1 + repertoire.pitch_sd * _deviation(key, 0)
+        tempo *= 1 + repertoire.tempo_sd * _deviation(key, 1)
+        gain_db += repertoire.level_sd_db * _deviation(key, 2)
     if repertoire.fewest >= 0:
         repeats = asked.repeats if asked.repeats >= 0 else repertoire.fewest + variant
         variant = round(min(repeats + command.repeats, 1e6)) - repertoire.fewest
         variant = min(max(variant, 0), repertoire.variants - 1)
     step = (voice.first_sound - repertoire.first_sound) // repertoire.variants
-    step += round(STEPS_PER_OCTAVE * math.log2(_within(asked.pitch * command.pitch, MOST_PITCH)))
+    step += round(STEPS_PER_OCTAVE * math.log2(pitch))
     step = min(max(step, 0), repertoire.steps - 1)
     voice.sound = repertoire.first_sound + step * repertoire.variants + variant
-    voice.tempo = animal.traits.tempo * _within(asked.tempo * command.tempo, MOST_TEMPO)
-    voice.amplitude = 10.0 ** (min(asked.gain_db + command.level_db, MOST_GAIN_DB) / 20)
+    voice.tempo = animal.traits.tempo * tempo
+    voice.amplitude = 10.0 ** (min(gain_db, MOST_GAIN_DB) / 20)
     voice.power *= voice.amplitude * voice.amplitude
 
 
@@ -149,8 +179,8 @@ def begin_call(animal: Record, repertoire: Record, tick: int) -> None:
         while variant < repertoire.variants - 1 and draw >= repertoire.shares[variant]:
             variant += 1
     voice.sound, voice.power = voice.first_sound + variant, voice.full_power
-    if repertoire.shaped:
-        _shape_call(animal, repertoire, variant)
+    if repertoire.shaped or repertoire.varied:
+        _shape_call(animal, repertoire, variant, tick)
     voice.calling, voice.began_tick, voice.at_ticks = True, tick, 0.0
 
 

@@ -22,7 +22,7 @@ from ..body.actions import ACTIONS, BEHAVIOUR_ACTIONS, NET_EFFECTS
 from ..body.dynamics import BodySettings
 from ..body.energy import EnergySettings
 from ..body.motor import MotorSettings
-from ..body.voice import MAX_VARIANTS, FreeVoice
+from ..body.voice import MAX_VARIANTS, FreeVoice, Variation
 from ..nets.recogniser import RecogniserSettings
 from ..nets.settings import NetSettings
 from ..perception.call_detection import AttentionSettings
@@ -90,7 +90,7 @@ class Sounding(Settings):
     tempo: Annotated[Trait, Within(0.25, 4)] = 1.0
     """A factor on the speed of its call, pulses included."""
     call: Call | None = None
-    """Its call, made of notes."""
+    """Its call: notes, or real calls."""
 
     @field_validator("call")
     @classmethod
@@ -133,6 +133,7 @@ class Species(Sounding):
     """The range of the `edge` and `threat` senses."""
     reflexes: tuple[str, ...] = Field((), max_length=MAX_REFLEXES)
     """Fuzzy rule files, or built-in ones by name. A later one overrides an earlier one."""
+    variation: Variation | None = None
     q10: Q10 | None = None
     free_voice: FreeVoice = Field(default_factory=FreeVoice)
     ears: EarSettings = Field(default_factory=EarSettings)

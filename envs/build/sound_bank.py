@@ -16,6 +16,7 @@ from ...agents.body.voice import (
     REPERTOIRE,
     SOUND,
     STEPS_PER_OCTAVE,
+    VARIATION_SDS,
     Bank,
     tone_hz,
 )
@@ -88,6 +89,11 @@ def _sounds(cohort: Cohort, row: np.ndarray) -> list[Sound]:
         return []
     scaling = cohort.extremes("size")[:, :, None] ** cohort.extremes("size_exponent")[:, None, :]
     pitches = cohort.extremes("pitch") * np.c_[scaling.min((1, 2)), scaling.max((1, 2))]
+    if not isinstance(settings, Speaker) and settings.variation:
+        row["varied"] = True
+        for name, sd in settings.variation:
+            row[name] = sd
+        pitches *= 1 + np.array([-1, 1]) * VARIATION_SDS * settings.variation.pitch_sd
     low, high = (round(STEPS_PER_OCTAVE * math.log2(p)) for p in (pitches.min(), pitches.max()))
     if "pitch" in cohort.effects:
         reach = round(STEPS_PER_OCTAVE * math.log2(MOST_PITCH))

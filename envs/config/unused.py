@@ -127,10 +127,10 @@ def _mind_rules(group: Group) -> Iterator[Rule]:
     work = work_for(group.senses) | ({"looks"} if group.reflexes else set())
     for name, settings in () if unknown else WORK.items():
         yield name not in work, settings, why
-    silent = "call q10 level_db pitch tempo size size_exponent energy.voice_w free_voice"
+    silent = "call variation q10 level_db pitch tempo size size_exponent energy.voice_w free_voice"
     yield bool(kind) and "calls" not in group.effects, silent, f"a {group.behaviour} never calls"
     yield bool(group.call), "free_voice", "they have a call"
-    yield not group.call, "tempo q10", "they have no call"
+    yield not group.call, "tempo variation q10", "they have no call"
     yield "judges" not in group.effects, "energy.challenge_j", "they are not territorial"
 
 

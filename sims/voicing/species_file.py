@@ -68,9 +68,11 @@ def male_lines(fit: VoiceFit, call: Call, source: str) -> Iterator[str]:
             yield f"{key} = {toml_value(value)}"
         yield ""
     if measures.jitter is not None and not fit.unbroken:
-        yield "[caller]"
+        yield "[parameters]"
         yield f"jitter = {min(measures.jitter, 0.3):.2f}  # measured, up to 0.3"
         yield ""
+    yield "[variation]  # between his calls; assumed"
+    yield from ("pitch_sd = 0.01", "tempo_sd = 0.02", "level_sd_db = 1", "")
     yield "[ears]"
     yield f"listen_hz = {toml_value(measures.band_hz)}  # his own band"
     yield ""

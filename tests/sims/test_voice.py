@@ -9,10 +9,10 @@ import soundfile
 
 from tungara.audio import Call, Utterance
 from tungara.audio.annotations import read_marks
-from tungara.audio.levels import REFERENCE_PA
+from tungara.audio.levels import REFERENCE_PA, to_db
 from tungara.audio.recordings import read_mono
 from tungara.core.errors import InputError
-from tungara.envs import load_scenario
+from tungara.envs import World, load_scenario
 from tungara.sims import run, voice
 
 SR = 16_000
@@ -58,6 +58,25 @@ def test_he_is_heard_and_labelled_in_his_band(toad):
     for mark in read_marks("run/calls.selections.txt")[:2]:
         call = y[round(mark.start_s * sr) : round(mark.end_s * sr)]
         assert abs(np.fft.rfft(call, sr)).argmax() == pytest.approx(1350, rel=0.08)
+
+
+def test_his_calls_differ_in_level_length_and_pitch_unless_that_is_turned_off(toad):
+    def spreads(**sds):
+        settings = {"species": toad.file, "count": 1, "call.spans_s": toad.call.spans_s[:1]}
+        settings |= {f"variation.{key}": sd for key, sd in sds.items()}
+        settings = {f"animals.males.{key}": value for key, value in settings.items()}
+        world = World(load_scenario("chorus", settings | {"animals.females.count": 0}), threads=1)
+        world.reset(0)
+        voices = []
+        for _ in range(1200):
+            world.advance(20)
+            if (voice := world.animals["voice"][0, 0])["calling"]:
+                pitch = world.sounds[voice["sound"]].pitch
+                voices.append((np.log(pitch), np.log(voice["tempo"]), to_db(voice["power"])))
+        return np.std(voices, axis=0)
+
+    assert spreads() == pytest.approx([0.01, 0.02, 1], rel=0.3)
+    assert spreads(pitch_sd=0, tempo_sd=0, level_sd_db=0) == pytest.approx([0] * 3, abs=1e-5)
 
 
 def test_he_yields_to_his_own_kind_and_not_to_a_cricket(toad):
