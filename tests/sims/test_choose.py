@@ -125,6 +125,7 @@ def test_a_deaf_female_or_a_late_one_makes_no_choice(trials):
 
 
 @pytest.mark.parametrize("ground", ["water", "forest"])
+@pytest.mark.filterwarnings("ignore:.*bank_m has no effect")
 def test_whines_arrive_equally_loud_whatever_follows_them(tmp_path, wav, ground):
     y = call(5)
     y[len(call(0)) :] *= 2

@@ -23,6 +23,7 @@ from tungara.sims.cli import make_app
 from tungara.sims.cli.sweeping import parse_vary
 from tungara.sims.measures import measure_chorus
 from tungara.sims.runs.recorder import Recorder
+from tungara.sims.runs.repeating import source_of
 from tungara.sims.statistics import mean_interval, where
 from tungara.sims.sweeps import cells
 from tungara.sims.sweeps.grid import make_grid
@@ -297,7 +298,9 @@ def test_a_job_carries_its_recording_species_rules_and_brain(tone, write, tmp_pa
     settings = {"animals.newts.species": species, "run.seconds": 2}
     settings |= {"speakers.s.file": tone(700, 0.2, "mine/call.wav")}
     here = run("treefrogs", settings=settings, seed=4)
-    grid = make_grid("treefrogs", {}, settings, brain=None, evolves=False, fitness=None, here=False)
+    grid = make_grid(
+        source_of("treefrogs", None), {}, settings, evolves=False, fitness=None, here=False
+    )
     shutil.rmtree(tmp_path / "mine")
     (condition,) = grid.conditions
     job = cells.Job(condition.toml, 4, False, here.summary["version"], 1, None)
