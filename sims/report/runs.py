@@ -1,6 +1,6 @@
 """The figures of a run. They are of world 0, or of a real chorus's first recording."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element
 
@@ -47,14 +47,7 @@ def raster(folder: Folder) -> Iterator[Element]:
         return
     callers, rows = len(rows), rows[:_MOST_ROWS]
     colours, most = colours_of(folder), _MOST_BARS // len(rows)
-    pitch, least_s = np.clip(280 // len(rows), 13, 34), (span_s[1] - span_s[0]) / 400
-    with chart(("time (s)", "caller"), wide=True, height=len(rows) * pitch) as (axes, svg):
-        for place, (_, groups, start_s, end_s) in enumerate(rows):
-            bars = np.c_[start_s, np.maximum(end_s, start_s + least_s)][:most]
-            style = {"c": colours.get(str(groups[0]), GREY), "solid_capstyle": "butt"}
-            strokes(axes, [(bar, (place, place)) for bar in bars], lw=0.7 * pitch, **style)
-        axes.set_yticks(range(len(rows)), [clipped(str(row[0]), 11) for row in rows])
-        axes.set(xlim=span_s, ylim=(len(rows) - 0.4, -0.6))
+    bars = [(str(n), colours.get(str(g[0]), GREY), a[:most], b[:most]) for n, g, a, b in rows]
     caption = f"{_of(folder, span_s)}{', as timed at each caller' * bool(folder.scenario)}."
     if callers > len(rows):
         caption += f" These are the first {len(rows)} of {callers:,} callers."
@@ -63,7 +56,21 @@ def raster(folder: Folder) -> Iterator[Element]:
     if folder.scenario and not folder.has("audio.wav"):
         caption += " Run with --audio for the sound and its spectrogram."
     legend = {str(row[1][0]): colours.get(str(row[1][0]), GREY) for row in rows}
+    svg = raster_chart(bars, span_s)
     yield figure("Who called when", svg, caption=caption, legend=legend, wide=True)
+
+
+def raster_chart(rows: Sequence[tuple[str, str, np.ndarray, np.ndarray]], span_s: Range) -> Element:
+    """Each row is a caller's name and colour, and its calls' starts and ends."""
+    pitch, least_s = np.clip(280 // len(rows), 13, 34), (span_s[1] - span_s[0]) / 400
+    with chart(("time (s)", "caller"), wide=True, height=len(rows) * pitch) as (axes, svg):
+        for place, (_, colour, start_s, end_s) in enumerate(rows):
+            bars = np.c_[start_s, np.maximum(end_s, start_s + least_s)]
+            style = {"c": colour, "lw": 0.7 * pitch, "solid_capstyle": "butt"}
+            strokes(axes, [(bar, (place, place)) for bar in bars], **style)
+        axes.set_yticks(range(len(rows)), [clipped(row[0], 11) for row in rows])
+        axes.set(xlim=span_s, ylim=(len(rows) - 0.4, -0.6))
+    return svg
 
 
 def call_rates(folder: Folder) -> Iterator[Element]:
@@ -98,7 +105,8 @@ def tracks(folder: Folder) -> Iterator[Element]:
     most, until_s = _MOST_POINTS // len(chosen), np.inf
     paths: dict[tuple[bool, str], list[tuple]] = {}  # by whether they stayed, and their colour
     for animal, group in zip(starts["animal"][chosen], starts["group"][chosen], strict=True):
-        own = np.flatnonzero(places["animal"] == animal)
+        if not len(own := np.flatnonzero(places["animal"] == animal)):
+            continue  # born after the last frame that is listed
         own = own[np.diff(places["x_m"][own] + 1j * places["y_m"][own], prepend=np.nan) != 0]
         if len(own) > most:
             until_s = min(until_s, places["time_s"][own[most]])
