@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tungara.envs import World, load_scenario
+from tungara.agents import load_plugin
+from tungara.envs import Needs, World, load_scenario
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -32,3 +33,22 @@ def test_the_manuals_scenario_and_species_run(write, tone):
     world.advance(2000)
     assert (world.sources["tallies"]["calls"][0, world.cohorts["toads"].numbers] > 1).all()
     assert world.sources["tallies"]["calls"][0, -1] == 5
+
+
+def test_the_manuals_male_adds_a_chuck_when_his_neighbour_does(write):
+    text = (ROOT / "docs" / "behaviours.md").read_text("utf-8")
+    kinds = load_plugin(write("".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), "a.py"))
+    male = {"species": "tungara-male", "behaviour": kinds["Matcher"], "positions_m": [[5, 5]]}
+    for chucks in 0, 1:
+        speaker = {"species": "tungara-male", "position_m": [5, 7], "period_s": 2}
+        settings = {
+            "animals": {"male": male},
+            "speakers": {"s": speaker},
+            "task": {},
+            "run.seed": 1,
+        }
+        speaker["call"] = {"notes": {"chuck": {"repeats": chucks}}}
+        scenario = load_scenario("chorus", settings)
+        log = (world := World(scenario, Needs(events=True))).advance(8000)
+        repeats = world.sound_table["repeats"][log.events["other"][log.event_numbers == 0]]
+        assert repeats.mean() == pytest.approx(chucks, abs=0.25)

@@ -77,3 +77,15 @@ def test_a_learner_beats_walking_straight_ahead():
     scores = dict(re.findall(r"(.+): (.+)", follow("own-learner.md")))
     assert float(scores["learned"]) > float(scores["straight ahead"]) + 0.5
     assert Path("road.mp4").stat().st_size > 100_000
+
+
+def test_males_who_raise_their_voices_are_still_found_in_noise():
+    follow("own-behaviour.md")
+    calls = read_table("once/calls.csv")
+    gaps_s = np.diff(where(calls, animal=0)["start_s"])
+    assert gaps_s.max() > 2 * np.median(gaps_s)
+    assert calls["level_db"].mean() > 86
+    loud = where(read_table("lombard/means.csv"), **{"world.noise_db": 85})
+    for measure in "females.chose_share", "males.spent_j":
+        rows = where(loud, measure=measure)
+        assert rows["ci_high"][0] < rows["ci_low"][-1]

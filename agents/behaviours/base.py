@@ -16,6 +16,8 @@ from .super_calls import without_super
 NET = "net"  # the behaviour that is no class
 BUILT_IN: dict[str, type["Behaviour"]] = {}
 _DEFINED: dict[str, type["Behaviour"]] = {}  # users' own; the latest of each name
+NAMED: set[str] = set()  # those that a scenario has asked for
+PLUGIN_HINT = "for one of your own, add --plugin FILE.py"
 _SWITCHES = ("compiled", "chooses")
 _NUMBERS = {"float": "f8", "int": "i8", "bool": "?"}
 _WIDEST = 1e12
@@ -80,6 +82,8 @@ class Behaviour:
 
     _fields: ClassVar[dict[str, Declared]] = {}
     _methods: ClassVar[dict[str, FunctionType]] = {}  # as the compiler takes them
+    _file: ClassVar[str | None] = None
+    _source: ClassVar[str | None] = None  # of a plug-in, as it was run
 
     def __init_subclass__(cls) -> None:
         """Annotations and source are read now, since a copy in another process may lack them."""
@@ -94,6 +98,7 @@ class Behaviour:
             for name, value in members.items()
             if isinstance(value, FunctionType)
         }
+        cls._file, cls._source = map(where.f_globals.get, ("__file__", "__source__"))
         earlier = inherited(cls, "_fields")
         cls._fields = {
             name: _declared(value, notes.get(name), earlier.get(name), f"{place}.{name}")
@@ -187,6 +192,12 @@ def register(kind: type[Behaviour]) -> None:
     _DEFINED[kind.__name__] = kind
 
 
+def named_if_behaviour(value: Any) -> Any:
+    """A setting's value, with a behaviour's name in place of its class."""
+    is_class = isinstance(value, type) and issubclass(value, Behaviour)
+    return find_behaviour(value) if is_class else value
+
+
 def known_behaviours() -> dict[str, type[Behaviour]]:
     return BUILT_IN | _DEFINED
 
@@ -203,9 +214,9 @@ def find_behaviour(wanted: Any) -> BehaviourName:
     known = {NET: None, **known_behaviours()}
     if not isinstance(wanted, str) or wanted not in known:
         raise InputError(
-            f"unknown behaviour {wanted!r:.60}; {suggest(str(wanted), known)} "
-            "(for one of your own, add --plugin FILE.py)"
+            f"unknown behaviour {wanted!r:.60}; {suggest(str(wanted), known)} ({PLUGIN_HINT})"
         )
     name = BehaviourName(wanted)
     name.kind = known[wanted]
+    NAMED.add(wanted)
     return name

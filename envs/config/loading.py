@@ -8,7 +8,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ...agents.behaviours.base import Behaviour, fields_of, find_behaviour, parameters_of
+from ...agents.behaviours.base import (
+    Behaviour,
+    fields_of,
+    find_behaviour,
+    named_if_behaviour,
+    parameters_of,
+)
 from ...agents.body.voice import HIGHEST_TONE_HZ, LOWEST_TONE_HZ
 from ...agents.genome import traits_in
 from ...agents.nets.brain import Brain, load_brains, shipped_brains
@@ -22,6 +28,7 @@ from .aliases import DEFENDS, apply_defends, resolve_aliases, usual_key
 from .brain_files import check_fit, check_recogniser, refuse_recogniser
 from .hints import full_key, misplaced_key, wrong_kind_of_file
 from .notes import scenario_notes
+from .plugin_files import with_kept_copy
 from .scenario import Scenario
 from .unused import no_effect, why_idle
 
@@ -96,7 +103,10 @@ def load_scenario(
     if brain is not None:
         takers = _takers(_checked(copy.deepcopy(table), changes, label), str(brain), label)
         changes = {f"animals.{name}.brain.file": str(brain) for name in takers} | changes
-    scenario = _checked(table, changes, label)
+    try:
+        scenario = _checked(table, changes, label)
+    except InputError as error:
+        raise with_kept_copy(error, Path(label)) from None
     for name, group in scenario.animals.items():
         if group.brain.file:
             check_fit(scenario, name, Brain.load(group.brain.file, name), group.brain.file)
@@ -207,8 +217,7 @@ def _plain(value: Any) -> Any:
     """Paths and NumPy values as TOML would give them."""
     if isinstance(value, Path):
         return str(value)
-    if isinstance(value, type) and issubclass(value, Behaviour):
-        return find_behaviour(value)
+    value = named_if_behaviour(value)
     if isinstance(value, list | tuple):
         return [_plain(each) for each in value]
     return value.tolist() if hasattr(value, "tolist") else copy.deepcopy(value)

@@ -14,6 +14,7 @@ from ...core.files import write_text
 from ...core.settings import explanations
 from .aliases import DEFENDS
 from .loading import Table, file_settings, load_scenario, read_scenario
+from .plugin_files import plugin_sources
 from .scenario import Scenario
 from .schema import Group
 from .unused import idle_tables, why_idle
@@ -55,6 +56,9 @@ def save_scenario(scenario: Scenario, folder: Path) -> None:
             (folder / "inputs").mkdir(exist_ok=True)
             shutil.copyfile(source, folder / copies[holder[key]])
         holder[key] = copies[holder[key]]
+    for name, text in plugin_sources(scenario).items():
+        (folder / "inputs").mkdir(exist_ok=True)
+        write_text(folder / "inputs" / name, text)
     write_text(folder / SCENARIO, _FULL + tomlkit.dumps(table))
 
 

@@ -24,12 +24,14 @@ def evolve(
     seed: options.Seed = None,
     changes: options.Set = None,
     brain: options.Brain = None,
+    plugin: options.Plugin = None,
     hours: options.Hours = None,
     threads: options.Threads = None,
     out: options.Out = None,
 ) -> None:
     """Evolve a scenario's animals. Prints the folder that holds the history and the champion."""
     again: dict = {"fitness": fitness, "hours": hours, "generations": hours and generations}
+    again["plugin"] = plugin
     with options.telling_of_stop(functools.partial(options.to_resume, "evolve", **again)):
         result = evolution.evolve(
             scenario,
@@ -60,5 +62,6 @@ def evolve(
     for trait, value in summary["traits"].items():
         options.tell(f"  {trait} {value:.3g}")
     words = [result.folder / SCENARIO, "--brain", result.champion, "--audio"]
+    words += options.flags(plugin=plugin)
     options.tell(f"To hear it: tungara run {shlex.join(map(str, words))}")
     print(result.folder)

@@ -1,20 +1,46 @@
 """Arguments and options that several commands share."""
 
 import contextlib
+import functools
 import re
 import shlex
 import sys
 import tomllib
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from ...agents.behaviours import load_plugin
+from ...agents.behaviours.base import NAMED
 from ...core.errors import InputError
 from ...core.settings import check_limits, parse_toml
 from ..stopping import Stopped
 
+
+def _load_plugins(context: typer.Context, files: list[Path] | None) -> list[Path] | None:
+    for file in files or ():
+        context.call_on_close(functools.partial(_note_if_unused, file, load_plugin(file)))
+    return files
+
+
+def _note_if_unused(file: Path, names: Collection[str]) -> None:
+    if NAMED and not NAMED.intersection(names) and not sys.exception():
+        warnings.warn(
+            f"no group follows a behaviour of {file}; add --set animals.GROUP.behaviour="
+            f"{list(names)[-1]}",
+            stacklevel=1,
+        )
+
+
+Plugin = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="FILE.py", callback=_load_plugins, help="Run this file, for its behaviours."
+    ),
+]
 Scenario = Annotated[
     str, typer.Argument(metavar="SCENARIO", help="A built-in name, or a TOML file.")
 ]
@@ -86,7 +112,13 @@ def telling_of_stop(way_on: Callable[[Path], str]) -> Iterator[None]:
         raise
 
 
+def flags(**options: Any) -> list[str]:
+    """The words for those that were given. A list gives its flag for each of its values."""
+    lists = {name: value if isinstance(value, list) else [value] for name, value in options.items()}
+    return [str(w) for name, own in lists.items() for one in own if one for w in (f"--{name}", one)]
+
+
 def to_resume(command: str, folder: Path, **options: Any) -> str:
     """`options` are those that the folder doesn't remember."""
-    given = [word for name, value in options.items() if value for word in (f"--{name}", value)]
-    return f"To go on: tungara {command} {shlex.join(map(str, [folder, '--resume', *given]))}"
+    words = [command, str(folder), "--resume", *flags(**options)]
+    return f"To go on: tungara {shlex.join(words)}"

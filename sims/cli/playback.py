@@ -40,6 +40,7 @@ def choose(
             metavar="KEY=X,Y,Z", help="Test each value of one setting: a preference function."
         ),
     ] = None,
+    plugin: options.Plugin = None,
     threads: options.Threads = None,
     out: options.Out = None,
 ) -> None:

@@ -23,6 +23,7 @@ def run(
     seed: options.Seed = None,
     changes: options.Set = None,
     brain: options.Brain = None,
+    plugin: options.Plugin = None,
     policy: options.Policy = None,
     hours: options.Hours = None,
     threads: options.Threads = None,
@@ -30,7 +31,12 @@ def run(
 ) -> None:
     """Simulate a scenario headless. Prints the folder that holds its tables and summary."""
     way_on = functools.partial(
-        options.to_resume, "run", hours=hours, seconds=hours and seconds, policy=policy
+        options.to_resume,
+        "run",
+        hours=hours,
+        seconds=hours and seconds,
+        policy=policy,
+        plugin=plugin,
     )
     with options.telling_of_stop(way_on):
         result = running.run(
@@ -65,10 +71,10 @@ def run(
             generation = result.metrics[f"{name}.generation"]
             options.tell(f"    {alive:.0f} are alive, in generation {generation:.0f} on average")
     if (result.folder / CHECKPOINT).exists():
-        folder = shlex.quote(str(result.folder))
+        words = shlex.join([str(result.folder), "--live", *options.flags(plugin=plugin)])
         if not summary["complete"]:
             options.tell(way_on(result.folder))
-        options.tell(f"To play with a copy: tungara watch {folder} --live")
+        options.tell(f"To play with a copy: tungara watch {words}")
     print(result.folder)
 
 
@@ -80,6 +86,7 @@ def brain(
         typer.Argument(help="As in the tables. By default, the living one with most offspring."),
     ] = None,
     world: Annotated[int, typer.Option(help="The world that it lived in.")] = 0,
+    plugin: options.Plugin = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file.")] = False,
 ) -> None:
     """Save one animal's brain and inherited traits, as a file for --brain."""

@@ -47,6 +47,7 @@ def sweep(
     seed: options.Seed = None,
     changes: options.Set = None,
     brain: options.Brain = None,
+    plugin: options.Plugin = None,
     policy: options.Policy = None,
     hours: options.Hours = None,
     threads: options.Threads = None,

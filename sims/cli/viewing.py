@@ -25,6 +25,7 @@ def watch(
     seed: options.Seed = None,
     changes: options.Set = None,
     brain: options.Brain = None,
+    plugin: options.Plugin = None,
     policy: options.Policy = None,
     select: Annotated[
         int | None,

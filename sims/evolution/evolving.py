@@ -19,9 +19,11 @@ from ...core.errors import InputError
 from ...core.interrupts import deferred_stop
 from ...core.plugins import named_function
 from ...envs import Scenario, load_scenario
+from ...envs.config.plugin_files import plugin_sources
 from ...envs.config.saving import SCENARIO, save_scenario
 from ...envs.config.unused import unread_notes
 from ..folders import Output, code_digest, read_table, write_summary, writing
+from ..folders.code import behaviour_digests
 from ..folders.resuming import Periodic, own_scenario, set_setting, source_digest, to_resume
 from ..progress import progress_bar
 from ..report import write_report
@@ -96,7 +98,7 @@ def evolve(
     if resume:
         scenario, out = to_resume(scenario, out, "evolution")
     chosen = load_scenario(scenario, changes, brain=brain)
-    inputs = source_digest(scenario, FREE)
+    inputs = source_digest(scenario, FREE) | behaviour_digests(chosen)
     inputs |= {FITNESS_INPUT: code_digest(function)} if function else {}
     output = Output(out, "evolution", name_of(scenario), resume=resume, inputs=inputs)
     if resumed := output.begun:
@@ -117,6 +119,7 @@ def evolve(
         if not (folder / SCENARIO).exists():
             save_scenario(population.scenario, folder)
         command = _command(scenario, brain, changes | {"run.seed": population.seed})
+        command += "".join(f" --plugin {shlex.quote(name)}" for name in plugin_sources(chosen))
         journal = Journal(folder, population, command)
         if not population.generation or first_row:
             journal.add(first_row or population.step())

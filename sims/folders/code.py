@@ -15,7 +15,11 @@ from typing import Any
 
 import numpy as np
 
+from ...agents.behaviours.base import fields_of
+from ...agents.behaviours.usage import codes_in, reachable
 from ...core.errors import InputError
+from ...envs import Scenario
+from ...envs.config.plugin_files import plugins_of
 
 _PLAIN = type(None), type(...), bool, int, float, complex, str, bytes, range, slice, PurePath
 _WEIGHTS_FILE = re.compile(r"^(?:\w+Path\()?'(.{1,250}\.(?:np[yz]|pth?|zip|onnx|safetensors))'\)?$")
@@ -39,6 +43,16 @@ def policy_digest(policy: Any) -> str:
     return code_digest([policy, *(code_digest(file) for file in files if file.is_file())])
 
 
+def behaviour_digests(scenario: Scenario) -> dict[str, str]:
+    """For `Output`'s inputs. Traits' defaults count, since they decide what a scenario means."""
+    return {
+        f"the behaviour {name}": code_digest(
+            [reachable(kind), {k: (f.first, repr(f.parameter)) for k, f in fields_of(kind).items()}]
+        )
+        for name, kind in plugins_of(scenario).items()
+    }
+
+
 def _parts(
     thing: Any, names: Collection[str], within: tuple[int, ...], defined: set[Any]
 ) -> Iterator[str]:
@@ -49,7 +63,7 @@ def _parts(
             return
         defined.add(thing)
     if isinstance(thing, FunctionType):
-        names = {*names, *(name for each in _nested(thing.__code__) for name in each.co_names)}
+        names = {*names, *(name for each in codes_in(thing.__code__) for name in each.co_names)}
     if isinstance(thing, _PLAIN):
         yield repr(thing)
     elif id(thing) not in within:
@@ -100,7 +114,7 @@ def _contents(thing: Any, names: Collection[str]) -> Collection[Any]:
 
 
 def _function_contents(function: FunctionType) -> Collection[Any]:
-    used = [each for code in _nested(function.__code__) for each in dis.get_instructions(code)]
+    used = [each for code in codes_in(function.__code__) for each in dis.get_instructions(code)]
     read = {each.argval for each in used if each.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
     contents: list[Any] = [function.__code__, function.__defaults__, function.__kwdefaults__]
     contents += [vars(function), {name: function.__globals__.get(name) for name in sorted(read)}]
@@ -112,13 +126,6 @@ def _function_contents(function: FunctionType) -> Collection[Any]:
             if (found := importlib.util.find_spec(module)) and _is_users(found.origin):
                 contents.append(code_digest(Path(str(found.origin))))
     return contents
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
 
 
 def _is_users_class(kind: type) -> bool:
@@ -142,6 +149,7 @@ def pickled(holder: Any, function: Any, option: str) -> bytes:
     import cloudpickle
 
     file = getattr(sys.modules.get(getattr(function, "__module__", "")), "__file__", None)
+    file = file or getattr(function, "_file", None)  # a plug-in is in no module
     folders = [Path.cwd(), *([Path(file).parent] if file else [])]
     modules = [
         module

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ...agents.behaviours.base import named_if_behaviour
 from ...core.errors import InputError, suggest
 from ...core.files import write_text
 from .mark import reserve
@@ -46,7 +47,11 @@ def scored_groups(metrics: Iterable[str]) -> list[str]:
 
 def json_ready(value: Any) -> Any:
     """Users' settings as JSON holds them: NumPy values as lists or numbers, and paths as text."""
-    return json.loads(json.dumps(value, default=lambda x: getattr(x, "tolist", x.__str__)()))
+    return json.loads(json.dumps(value, default=_plain))
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(named_if_behaviour(value))
 
 
 def write_summary(folder: Path, scratch: bool = False, **contents: Any) -> dict[str, Any]:

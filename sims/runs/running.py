@@ -7,12 +7,14 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ...agents.behaviours.base import named_if_behaviour
 from ...core.disk import check_disk
 from ...core.errors import InputError
 from ...core.random import fresh_seed
 from ...envs import Scenario
 from ...envs.config.saving import SCENARIO
 from ..folders import Output
+from ..folders.code import behaviour_digests
 from ..folders.mark import remove_all
 from ..folders.resuming import own_scenario, set_setting, source_digest, to_resume
 from .checkpoints import CHECKPOINT, FREE, finished_summary, resumable
@@ -66,6 +68,7 @@ def run(
     if endless and chosen.record.audio:
         raise InputError("--hours alone sets no length, and audio.wav needs one; add --seconds")
     inputs = source_digest(source.scenario, FREE) | (driving.digests if driving else {})
+    inputs |= behaviour_digests(chosen)
     output = Output(out, "run", source.name, resume=resume, inputs=inputs)
     if output.begun:
         check_same_roles(output.begun, driving)
@@ -105,7 +108,8 @@ def seeded(scenario: Scenario) -> Scenario:
 
 def with_options(settings: Mapping[str, Any] | None, options: Mapping[str, Any]) -> dict[str, Any]:
     """`settings`, overridden by those of a command's own options that were given."""
-    return {**(settings or {}), **{k: value for k, value in options.items() if value is not None}}
+    own = {key: named_if_behaviour(value) for key, value in (settings or {}).items()}
+    return {**own, **{k: value for k, value in options.items() if value is not None}}
 
 
 def deadline_after(hours: float | None) -> float:

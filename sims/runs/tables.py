@@ -52,7 +52,11 @@ class RunTables:
         species = self.measures.species
         self._species = np.array([species.get(name, "") for name in self._groups], object)
         mixed = {"species": None} if len(species) > 1 and any(species.values()) else {}
-        self._calls = self._open("calls", record.calls, _WHO | _CALL | {"pitch_hz": 1} | mixed)
+        self._pitches = np.array([getattr(sound, "pitch", np.nan) for sound in world.sounds])
+        varied = {"pitch": 4} if any("pitch" in c.effects for c in world.cohorts.values()) else {}
+        self._calls = self._open(
+            "calls", record.calls, _WHO | _CALL | {"pitch_hz": 1} | mixed | varied
+        )
         self._playbacks = self._open(
             "playbacks",
             record.calls and scenario.speakers,
@@ -161,6 +165,9 @@ class RunTables:
             duration_s, repeats = np.zeros(len(calls)), np.full(len(calls), -1)
             sounds, played = world.sound_table, calls["other"][~tone]
             duration_s[~tone] = sounds["duration_s"][played]
+            pitch = np.full(len(calls), np.nan)
+            if rows is of_animals:
+                pitch[~tone] = self._pitches[played]
             repeats[~tone] = sounds["repeats"][played]
             exact = {
                 "start_s": np.where(tone, calls["since_tick"], calls["tick"]) / tick_hz,
@@ -183,6 +190,7 @@ class RunTables:
                     species=self._species[who[1]],
                     level_db=to_db(calls["power"]),
                     repeats=np.where(repeats < 0, np.nan, repeats),
+                    pitch=pitch,
                     pitch_hz=np.where(tone, tone_hz(calls["tone_step"]), np.nan),
                 )
 

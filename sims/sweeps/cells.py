@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+from ...agents.behaviours.base import register
 from ...core.errors import InputError
 from ...core.random import spawn_seeds
 from ...envs import Scenario, load_scenario
@@ -20,7 +21,7 @@ from ..evolution import evolve
 from ..folders import RECEIPT, cell_name, condition_name, own_version
 from ..runs.policies import driven_world
 from ..runs.recorder import Recorder, recording_needs
-from .grid import FUNCTION, Condition, Grid
+from .grid import FUNCTION, PICKLED, Condition, Grid
 
 _SEEDS = 2**31 - 1  # R's largest integer, and a prime
 _SEED_STEP = 1_327_217_885
@@ -103,14 +104,17 @@ def is_full_disk(error: BaseException | None) -> bool:
 
 def _simulate(job: Job, files: Mapping[str, bytes], scratch: Path, out: Path) -> bool:
     """Returns whether it got to its end."""
-    function = pickle.loads(files[FUNCTION]) if FUNCTION in files else None
+    code = {name: data for name, data in files.items() if name.endswith(PICKLED)}
+    function = pickle.loads(code.pop(FUNCTION)) if FUNCTION in code else None
+    for behaviour in code.values():
+        register(pickle.loads(behaviour))
     if job.evolves:
         scenario = _unpacked(job, files, scratch)
         evolved = evolve(scenario, seed=job.seed, fitness=function, threads=job.threads, out=out)
         return evolved.summary["complete"]
     # Making a small world takes as long as running it, so the last one is used again.
     made_for, world = vars(_spare).pop("world", (None, None))
-    if made_for != (making := (job.toml, job.threads, function and function.roles)):
+    if made_for != (making := (job.toml, job.threads, function and function.roles, code)):
         scenario = _unpacked(job, files, scratch)
         world = driven_world(scenario, recording_needs(scenario), function, job.threads)
     world.restart(job.seed)

@@ -23,12 +23,13 @@ from ...envs import Scenario, World, load_scenario
 from ...envs.checks.task import never_tallied
 from ...envs.config.loading import NONE, Table, file_settings, read_scenario
 from ...envs.config.notes import scenario_notes
+from ...envs.config.plugin_files import plugin_sources, plugins_of
 from ...envs.config.saving import toml_value
 from ...envs.config.unused import no_effect, why_idle
 from ..evolution import Population
 from ..evolution.fitness import FITNESS_INPUT, Fitness
 from ..folders import code_digest, json_ready
-from ..folders.code import pickled
+from ..folders.code import behaviour_digests, pickled
 from ..folders.names import DEFAULT_PARENT
 from ..folders.resuming import flattened, settings_of, users_file
 from ..progress import progress_bar
@@ -41,7 +42,8 @@ MAX_CONDITIONS = 10_000
 _SLOW_CONDITIONS = 100  # about a second's worth
 DEFAULT = "default"  # the label of None, which leaves a setting as the scenario has it
 DECIMALS = "a comma parts values, so write decimals with a point, as in 0.5"
-FUNCTION = "function.pickle"  # the fitness or the policy: it travels, but is never in the folder
+PICKLED = ".pickle"  # such a file travels, but is never in the folder
+FUNCTION = f"function{PICKLED}"  # the fitness or the policy
 
 
 @dataclass(frozen=True)
@@ -67,15 +69,16 @@ class Grid:
     stated: dict[str, Any] = field(default_factory=dict)  # the user's own settings, in condition 1
     policy: Policy | None = None
 
-    def digests(self, but: str = "") -> list[str]:
-        return sorted(_digest(data) for name, data in self.files.items() if name != but)
+    def digests(self, but: tuple[str, ...] = ()) -> list[str]:
+        """Of its files, but for those with these endings."""
+        return sorted(_digest(data) for name, data in self.files.items() if not name.endswith(but))
 
     def identity(self) -> dict[str, Any]:
         """What must be the same for two sweeps' cells to belong together."""
         return {
             "kind": "evolutions" if self.evolves else "runs",
             "grid": [[key, labels] for key, labels in self.vary.items()],
-            "files": self.digests(but=FUNCTION),
+            "files": self.digests(but=(PICKLED, ".py")),
             "scenario": _digest("".join(each.toml for each in self.conditions).encode()),
         }
 
@@ -145,7 +148,7 @@ def _add_policy(grid: Grid, policy: Policy) -> None:
     if grid.evolves:
         raise InputError("a policy leaves nothing to evolve; leave out --policy, or the evolution")
     if not grid.policy:
-        grid.policy, grid.code = policy, policy.digests
+        grid.policy, grid.code = policy, grid.code | policy.digests
         grid.files[FUNCTION] = pickled(policy, policy.function, "policy")
     elif policy.groups != grid.policy.groups:
         raise InputError("the policy would play other groups than before; sweep these apart")
@@ -259,6 +262,13 @@ def _packed(
             grid.files[places[name]] = data
         files.append(places[name])
         holder[key] = f"../{places[name]}"
+    for name, kind in plugins_of(scenario).items():
+        files.append(place := f"behaviour-{name}{PICKLED}")
+        if place not in grid.files:
+            grid.files[place] = pickled(kind, kind, f"the behaviour {name}")
+            grid.code |= behaviour_digests(scenario)
+            for file, text in plugin_sources(scenario).items():
+                grid.files[f"inputs/{_digest(text.encode())}/{file}"] = text.encode()
     return table, tuple(files)
 
 

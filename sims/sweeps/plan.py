@@ -16,7 +16,7 @@ from ..folders.names import DEFAULT_PARENT, MARK
 from ..folders.resuming import differences, settings_of
 from ..runs.policies import check_same_roles
 from .cells import SCRATCH
-from .grid import FUNCTION, Grid
+from .grid import PICKLED, Grid
 
 _DIFFERENCES = {
     "kind": "another kind of cell",
@@ -87,7 +87,7 @@ def prepared(output: Output, grid: Grid, plan: dict[str, Any]) -> Iterator[Path]
         files = {
             place: data
             for place, data in (grid.files | tomls).items()
-            if place != FUNCTION and not (folder / place).exists()
+            if not place.endswith(PICKLED) and not (folder / place).exists()
         }
         with writing(folder, *files):
             for place, data in files.items():

@@ -1,0 +1,40 @@
+"""The users' behaviours in a scenario, and the copies of their files that a folder keeps."""
+
+import contextlib
+import shlex
+from pathlib import Path
+
+from ...agents.behaviours.base import BUILT_IN, PLUGIN_HINT, Behaviour
+from ...core.errors import InputError
+from ...core.files import read_text
+from .scenario import Scenario
+
+
+def plugins_of(scenario: Scenario) -> dict[str, type[Behaviour]]:
+    kinds = {str(group.behaviour): group.behaviour.kind for group in scenario.animals.values()}
+    return {name: kind for name, kind in kinds.items() if kind and name not in BUILT_IN}
+
+
+def plugin_sources(scenario: Scenario) -> dict[str, str]:
+    """The text of each file that defines one of them or a base of one, by the file's name."""
+    sources: dict[str, str] = {}
+    for base in (base for kind in plugins_of(scenario).values() for base in kind.__mro__):
+        file, text = vars(base).get("_file"), vars(base).get("_source")
+        if file and not base.__module__.startswith("tungara."):
+            with contextlib.suppress(InputError):  # it was defined on another machine
+                text, name = text or read_text(file), Path(file).name
+                sources[name if sources.get(name, text) == text else f"{len(sources)}-{name}"] = (
+                    text
+                )
+    return sources
+
+
+def with_kept_copy(error: InputError, scenario_file: Path) -> InputError:
+    """A saved scenario never runs its plug-in, but the message can say where the copy is."""
+    if PLUGIN_HINT not in str(error) or scenario_file.suffix != ".toml":
+        return error
+    folder = scenario_file.parent
+    copies = [*folder.glob("inputs/*.py"), *folder.parent.glob("inputs/*/*.py")]
+    flags = shlex.join(word for copy in copies for word in ("--plugin", str(copy)))
+    hint = f"its folder keeps a copy; if you trust that, add {flags}"
+    return InputError(str(error).replace(PLUGIN_HINT, hint)) if copies else error
