@@ -4,16 +4,17 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..core.errors import InputError
 from ..core.lanes import WIDTH
 from ..core.random import spawn_seeds
 from .filters import tick_starts
 from .frames import FRAME, MICROPHONE, TONE
-from .levels import to_power
-from .noise import Noise
+from .noise import Noise, NoiseReader
 from .paths import carry, make_paths
 from .propagation import Medium
+from .reverberation import Tail
 from .sounds import Sound
 from .voices import FADE_S, Voices
 
@@ -28,8 +29,9 @@ class Mixer:
     """Turns frames into pascals at each microphone, in flat memory.
 
     The samples are the same however the ticks are cut into calls of `mix`. `reach_m` is the
-    longest path: one that is longer still spreads, but has the delay and loss of `reach_m`.
-    `noise_start` is the tick of a looped noise at which to begin.
+    longest path along the ground: one that is longer still spreads, but has that one's delay and
+    loss. Heights are one for all, or one for each. `noise_start` is the tick of a looped noise at
+    which to begin.
     """
 
     def __init__(
@@ -42,6 +44,8 @@ class Mixer:
         sources: int,
         channels: int,
         reach_m: float,
+        heights_m: ArrayLike = 0.0,
+        microphone_heights_m: ArrayLike = 0.0,
         noise: Noise | None = None,
         noise_db: float = 0.0,
         noise_start: int = 0,
@@ -54,21 +58,24 @@ class Mixer:
             raise InputError("a mixer needs tick_hz >= 1, a channel, and a reach under 1,000 km")
         self.sounds, self.tick_hz, self.sr = sounds, tick_hz, sr
         self.sources, self.channels = sources, channels
-        voice_seed, noise_seed = spawn_seeds(seed, 2).tolist()
+        voice_seed, noise_seed, tail_seed = spawn_seeds(seed, 3).tolist()
         self._voices = Voices(sounds, sources, sr, tick_hz, voice_seed)
-        self._paths = make_paths(medium, sr, sources, channels, reach_m)
-        self._noise = (
-            None if noise is None else noise.blocks(sr, tick_hz, channels, noise_seed, noise_start)
+        heights_m = np.broadcast_to(heights_m, sources)
+        self._ways = make_paths(
+            medium, sr, heights_m, np.broadcast_to(microphone_heights_m, channels), reach_m
         )
-        self._noise_left = np.zeros((0, channels), np.float32)
-        self._noise_gain = math.sqrt(to_power(noise_db))
+        self._history = max(paths.history for paths in self._ways)
+        self._tail = Tail(medium, sr, channels, tail_seed) if self._ways[-1].diffuse else None
+        self._noise = noise and NoiseReader(
+            noise.blocks(sr, tick_hz, channels, noise_seed, noise_start), noise_db
+        )
         self._ticks = 0
 
         self._block_ticks = math.ceil(_BLOCK_VALUES / max(sources, 16) * tick_hz / sr)
         self._fade = math.ceil(FADE_S * sr) + 1
-        self._ahead = self._fade + len(self._paths.taps) + WIDTH  # touched past a block's end
+        self._ahead = self._fade + len(self._ways[0].taps) + WIDTH  # touched past a block's end
         block = math.ceil(self._block_ticks * sr / tick_hz) + 1
-        length = self._paths.history + block + self._ahead
+        length = self._history + block + self._ahead
         if (size := 2 * 4 * sources * length) > MAX_BUFFER_BYTES:
             raise InputError(
                 f"mixing {sources:,} sources over {reach_m:,.0f} m needs {size / 1e9:.1f} GB, and "
@@ -76,7 +83,7 @@ class Mixer:
             )
         self._tape, self._slid = np.zeros((2 * sources + 1) * length, np.float32), 0
         self._length = length
-        self._origin = -self._paths.history  # the sample in `_emitted`'s first column
+        self._origin = -self._history  # the sample in `_emitted`'s first column
 
     @property
     def _emitted(self) -> np.ndarray:
@@ -99,7 +106,8 @@ class Mixer:
             bounds = edges[first : ticks.stop + 1]
             block = self._mix_block(frames[ticks], microphones[ticks], bounds)
             y[bounds[0] - edges[0] : bounds[-1] - edges[0]] = block
-        self._add_noise(y)
+        if self._noise:
+            self._noise.add_to(y)
         return y
 
     def _mix_block(
@@ -107,28 +115,24 @@ class Mixer:
     ) -> np.ndarray:
         start, stop = int(edges[0]), int(edges[-1])
         if stop + self._ahead - self._origin > self._length:
-            self._forget_before(start - self._paths.history)
+            self._forget_before(start - self._history)
         self._voices.emit(frames, edges, self._emitted, self._origin)
         out = np.zeros((self.channels, stop - start + WIDTH), np.float32)
-        carry(self._paths, frames, microphones, edges, self._fade, self._emitted, self._origin, out)
+        for paths in self._ways:
+            into = np.zeros_like(out) if paths.diffuse else out
+            carry(paths, frames, microphones, edges, self._fade, self._emitted, self._origin, into)
+        if self._tail:
+            out[:, :-WIDTH] += self._tail.feed(into[:, :-WIDTH])
         return out[:, :-WIDTH].T
 
     def _forget_before(self, sample: int) -> None:
         """The rows slide along one tape, so the start of each becomes the end of the one before."""
         by, size = sample - self._origin, self._emitted.size
-        self._emitted[self._paths.sounded >= self._origin, :by] = 0
+        self._emitted[self._ways[0].sounded >= self._origin, :by] = 0
         if self._slid + by + size > len(self._tape):
             self._tape[:size], self._slid = self._emitted.ravel(), 0
         self._tape[self._slid + size :][:by] = 0
         self._slid, self._origin = self._slid + by, sample
-
-    def _add_noise(self, y: np.ndarray) -> None:
-        while self._noise and len(y):
-            if not len(self._noise_left):
-                self._noise_left = next(self._noise)
-            part, self._noise_left = self._noise_left[: len(y)], self._noise_left[len(y) :]
-            y[: len(part)] += part * self._noise_gain
-            y = y[len(part) :]
 
     def _checked(
         self, frames: np.ndarray, microphones: np.ndarray

@@ -12,7 +12,7 @@ import numpy as np
 from ..core.errors import InputError
 from .ear import Ear
 from .filters import tick_starts
-from .levels import REFERENCE_PA
+from .levels import REFERENCE_PA, to_power
 from .recordings import resample
 from .sounds import read_centred
 
@@ -33,9 +33,64 @@ class Noise(Protocol):
         """The endless waveform from tick `start`, as (samples, channels) of float32 pascals."""
 
 
+class NoiseReader:
+    """An endless waveform, in pieces of any length."""
+
+    def __init__(self, blocks: Iterator[np.ndarray], level_db: float) -> None:
+        self._blocks, self._gain = blocks, math.sqrt(to_power(level_db))
+        self._left = np.zeros((0, 1), np.float32)
+
+    def add_to(self, y: np.ndarray) -> None:
+        while len(y):
+            if not len(self._left):
+                self._left = next(self._blocks)
+            part, self._left = self._left[: len(y)], self._left[len(y) :]
+            y[: len(part)] += part * self._gain
+            y = y[len(part) :]
+
+
+class SteadyNoise(Noise):
+    """Noise with a fixed spectrum, independent at each microphone."""
+
+    def shares(self, edges_hz: np.ndarray) -> np.ndarray:
+        """Of its power, between each frequency and the next."""
+        raise NotImplementedError
+
+    def span_hz(self, ear: Ear) -> tuple[float, float]:
+        """The range that holds all that an ear can get of it."""
+        return 1.0, ear.sr / 2
+
+    def draw(self, rng: np.random.Generator, bins: int, size: int, sr: int) -> np.ndarray:
+        """The first `bins` of a spectrum of `size` white samples, with a mean power of 2."""
+        return rng.standard_normal(2 * bins, np.float32).view(np.complex64)
+
+    def bands(self, ear: Ear) -> np.ndarray:
+        edges_hz = np.geomspace(*self.span_hz(ear), 2049)
+        response = ear.tone_response(np.sqrt(edges_hz[1:] * edges_hz[:-1]))
+        return np.einsum("f,fb", self.shares(edges_hz), response)[None].astype(np.float32)
+
+    def blocks(
+        self, sr: int, tick_hz: float, channels: int, seed: int, start: int = 0
+    ) -> Iterator[np.ndarray]:
+        half = 2 ** math.ceil(math.log2(sr / 8))
+        shares = self.shares(np.maximum(np.arange(half + 2) - 0.5, 0) * sr / (2 * half))
+        shares = shares[: 1 + np.flatnonzero(shares).max(initial=0)]
+        amplitudes = (REFERENCE_PA * half * np.sqrt(shares)).astype(np.float32)
+        # Halves of a sine window overlap to a steady power.
+        window = np.sin(np.pi * (np.arange(2 * half, dtype=np.float32) + 0.5) / (2 * half))
+        streams = np.random.default_rng(seed).spawn(channels)
+
+        def burst() -> np.ndarray:
+            draws = np.stack([self.draw(rng, len(amplitudes), 2 * half, sr) for rng in streams])
+            return (np.fft.irfft(draws * amplitudes, 2 * half) * window).T
+
+        for earlier, later in itertools.pairwise(burst() for _ in itertools.count()):
+            yield earlier[half:] + later[:half]
+
+
 @dataclass(frozen=True)
-class PinkNoise(Noise):
-    """Equal power in each octave from `low_hz` to `high_hz`, independent at each microphone.
+class PinkNoise(SteadyNoise):
+    """Equal power in each octave from `low_hz` to `high_hz`.
 
     `soft` edges are 3 dB down at those two and fall on from there. They only move power from just
     inside the range to just outside it, so its middle is as loud with either kind.
@@ -51,39 +106,16 @@ class PinkNoise(Noise):
                 f"noise from {self.low_hz} to {self.high_hz} Hz: give 0 < low_hz < high_hz"
             )
 
-    def bands(self, ear: Ear) -> np.ndarray:
-        span_hz = (self.low_hz / 16, ear.sr / 2) if self.soft else (self.low_hz, self.high_hz)
-        edges_hz = np.geomspace(*span_hz, 2049)
-        response = ear.tone_response(np.sqrt(edges_hz[1:] * edges_hz[:-1]))
-        return np.einsum("f,fb", self._shares(edges_hz), response)[None].astype(np.float32)
+    def span_hz(self, ear: Ear) -> tuple[float, float]:
+        return super().span_hz(ear) if self.soft else (self.low_hz, self.high_hz)
 
-    def _shares(self, edges_hz: np.ndarray) -> np.ndarray:
-        """Of its power, between each frequency and the next."""
+    def shares(self, edges_hz: np.ndarray) -> np.ndarray:
         if self.soft:
             over_low, over_high = ((edges_hz / hz) ** _SKIRT for hz in (self.low_hz, self.high_hz))
             below = (np.log1p(over_low) - np.log1p(over_high)) / _SKIRT
         else:
             below = np.log(np.clip(edges_hz, self.low_hz, self.high_hz))
         return np.maximum(np.diff(below), 0) / math.log(self.high_hz / self.low_hz)
-
-    def blocks(
-        self, sr: int, tick_hz: float, channels: int, seed: int, start: int = 0
-    ) -> Iterator[np.ndarray]:
-        half = 2 ** math.ceil(math.log2(sr / 8))
-        edges_hz = (np.arange(half + 2) - 0.5) * sr / (2 * half)
-        shares = self._shares(edges_hz)
-        shares = shares[: 1 + np.flatnonzero(shares).max(initial=0)]
-        amplitudes = (REFERENCE_PA * half * np.sqrt(shares)).astype(np.float32)
-        # Halves of a sine window overlap to a steady power.
-        window = np.sin(np.pi * (np.arange(2 * half, dtype=np.float32) + 0.5) / (2 * half))
-        streams = np.random.default_rng(seed).spawn(channels)
-
-        def burst() -> np.ndarray:
-            draws = np.stack([rng.standard_normal(2 * len(amplitudes), "f4") for rng in streams])
-            return (np.fft.irfft(draws.view(np.complex64) * amplitudes, 2 * half) * window).T
-
-        for earlier, later in itertools.pairwise(burst() for _ in itertools.count()):
-            yield earlier[half:] + later[:half]
 
 
 class LoopedRecording(Noise):
@@ -148,3 +180,28 @@ class WeightedNoise(Noise):
     ) -> Iterator[np.ndarray]:
         for block in self._noise.blocks(sr, tick_hz, channels, seed, start):
             yield block * math.sqrt(self._gain)
+
+
+class MixedNoise(Noise):
+    """Several noises, each at a level in dB. The longest loop must be a multiple of the others."""
+
+    def __init__(self, parts: list[tuple[Noise, float]]) -> None:
+        self._parts = parts
+
+    def bands(self, ear: Ear) -> np.ndarray:
+        parts = [noise.bands(ear) * to_power(level_db) for noise, level_db in self._parts]
+        shape = max(part.shape for part in parts)
+        return np.sum([np.resize(part, shape) for part in parts], axis=0, dtype=np.float32)
+
+    def blocks(
+        self, sr: int, tick_hz: float, channels: int, seed: int, start: int = 0
+    ) -> Iterator[np.ndarray]:
+        readers = [
+            NoiseReader(noise.blocks(sr, tick_hz, channels, seed + k, start), level_db)
+            for k, (noise, level_db) in enumerate(self._parts)
+        ]
+        while True:
+            y = np.zeros((sr // 8, channels), np.float32)
+            for reader in readers:
+                reader.add_to(y)
+            yield y

@@ -8,41 +8,40 @@ import numpy as np
 from ..core.jit import entry, kernel
 from ..core.lanes import (
     WIDTH,
-    aligned,
     aligned_zeros,
     lane_numbers,
     load,
-    padded,
     store,
     where,
 )
 from ..core.records import Record, record
 from .filters import convolved
 from .frames import SILENT
-from .levels import to_power
+from .path_filters import DISTANCE_STEP, FRACTIONS, Way, design
 from .propagation import NEAREST_M, REFERENCE_M, Medium
-from .synthesis import ramp
 
-_FILTER_S, _FEWEST_TAPS, _MOST_TAPS = 0.001, 48, 1024
-_FAR_M = 50.0  # beyond this, the air's loss bends too sharply for a filter of that length
-_PASSBAND = 0.85  # of the Nyquist frequency; no short filter can delay what lies at the very top
-_FRACTIONS = 32  # filters for each sample of delay
 _SLIP = 0.1  # samples of delay, across which one filter may fade into another
-_DISTANCE_STEP = 1.1  # the ratio between one tabulated distance and the next
 
-_PATH = record(distance_m="f8", gain="f8")  # as the last tick left it; distance 0 before the first
+_PATH = record(
+    distance_m="f8",  # as the last tick left it, with the gain; 0 before the first
+    gain="f8",
+    rise_m="f8",  # from the microphone, or its image in the ground, to the source
+    kind="i8",  # of filters
+)
 
 
 class Paths(NamedTuple):
-    """Every path from a source to a microphone."""
+    """Every path of one `Way` from a source to a microphone."""
 
-    filters: np.ndarray  # (distances, fractions of a sample, taps)
+    filters: np.ndarray  # (distances, kinds and fractions of a sample, taps)
     taps: np.ndarray  # the filter in use
     next_taps: np.ndarray  # and the one into which a moving path fades
+    behind: int  # how many of them read what came before the path's delay
     last: np.ndarray  # (channels, sources) of _PATH
     sounded: np.ndarray  # (sources,): a sample after which each has been silent
     samples_per_m: float
     reach_m: float
+    diffuse: bool  # it comes from no direction
 
     @property
     def history(self) -> int:
@@ -50,67 +49,75 @@ class Paths(NamedTuple):
         return math.ceil(self.reach_m * self.samples_per_m) + len(self.taps)
 
 
-def make_paths(medium: Medium, sr: int, sources: int, channels: int, reach_m: float) -> Paths:
+def make_paths(
+    medium: Medium, sr: int, heights_m: np.ndarray, microphones_m: np.ndarray, reach_m: float
+) -> list[Paths]:
+    """One set for each way in which sound arrives, for sources at `heights_m`.
+
+    `microphones_m` is, for each channel, the height at which it stands.
+    """
     reach_m = max(float(reach_m), NEAREST_M)
-    filters = _design(medium, sr, reach_m)
-    return Paths(
-        filters=filters,
-        taps=aligned_zeros(filters.shape[2]),
-        next_taps=aligned_zeros(filters.shape[2]),
-        last=np.zeros((channels, sources), _PATH),
-        sounded=np.full(sources, -(2**62)),
-        samples_per_m=sr / medium.speed_m_per_s,
-        reach_m=reach_m,
-    )
-
-
-def _design(medium: Medium, sr: int, reach_m: float) -> np.ndarray:
-    filter_s = _FILTER_S * min(max(reach_m / _FAR_M, 1), 4)
-    taps = min(max(_FEWEST_TAPS, padded(round(filter_s * sr))), _MOST_TAPS)
-    steps = math.ceil(math.log(reach_m / NEAREST_M, _DISTANCE_STEP)) + 2
-    distance_m = NEAREST_M * _DISTANCE_STEP ** np.arange(steps)
-    cycles = np.fft.rfftfreq(4 * taps)
-    gain = np.sqrt(to_power(-medium.loss_db(distance_m, cycles * sr)))
-    gain *= ramp((1 - 2 * cycles) / (1 - _PASSBAND))
-    fraction = np.linspace(0, 1, _FRACTIONS + 1)[:, None]
-    around = np.arange(taps) - taps // 2
-    filters = np.fft.irfft(gain[:, None] * np.exp(2j * np.pi * cycles * fraction))[..., around]
-    # A near path's filter is cut shorter than its delay, so that it never reads the future.
-    width = np.minimum(taps // 2, distance_m / _DISTANCE_STEP * sr / medium.speed_m_per_s)
-    filters *= ramp(1.5 * (1 - abs(around + fraction) / width[:, None, None]))
-    filters *= (gain[:, :1] / filters.sum(axis=2))[..., None]
-    filters[abs(filters) < 1e-12] = 0  # their products would be denormal
-    return aligned(filters)
+    heights_m, microphones_m = medium.raised(heights_m), medium.raised(microphones_m)
+    reach_m = math.hypot(reach_m, heights_m.max(initial=0) + microphones_m.max())
+    pairs_m = np.stack(np.broadcast_arrays(heights_m, microphones_m[:, None]), axis=-1)
+    reflects = medium.reflects(heights_m)
+    ways = [Way.STRAIGHT, *[Way.REFLECTED] * reflects]
+    ways += [Way.SCATTERED] * bool(medium.plants.reverberation_s)
+    made = []
+    for way in ways:
+        # Only these heights bear on a way's filters.
+        keys = pairs_m * (reflects and way != Way.SCATTERED, way == Way.REFLECTED)
+        kinds_m, kinds = np.unique(keys.reshape(-1, 2), axis=0, return_inverse=True)
+        filters, ahead = design(medium, sr, reach_m, way, kinds_m, reflects)
+        last = np.zeros(pairs_m.shape[:2], _PATH)
+        last["kind"] = kinds.reshape(last.shape)
+        last["rise_m"] = pairs_m[..., 0] + pairs_m[..., 1] * (1 if way == Way.REFLECTED else -1)
+        taps = filters.shape[2]
+        made.append(
+            Paths(
+                filters=filters,
+                taps=aligned_zeros(taps),
+                next_taps=aligned_zeros(taps),
+                behind=taps - ahead,
+                last=last,
+                sounded=np.full(len(heights_m), -(2**62)),
+                samples_per_m=sr / medium.speed_m_per_s,
+                reach_m=reach_m,
+                diffuse=way == Way.SCATTERED,
+            )
+        )
+    return made
 
 
 @kernel
-def _arrival(source: Record, microphone: Record, reach_m: float) -> tuple[float, float]:
+def _arrival(paths: Paths, path: Record, source: Record, microphone: Record) -> tuple[float, float]:
     """A path's length, held within the table, and its gain in pressure."""
     dx, dy = np.float64(source.x_m) - microphone.x_m, np.float64(source.y_m) - microphone.y_m
-    distance_m = math.sqrt(dx * dx + dy * dy)
+    distance_m = math.sqrt(dx * dx + dy * dy + path.rise_m * path.rise_m)
     hearing = 1.0
-    if microphone.directionality != 0 and distance_m > 0:
+    if microphone.directionality != 0 and distance_m > 0 and not paths.diffuse:
         ahead_m = dx * math.cos(microphone.facing) + dy * math.sin(microphone.facing)
         hearing = math.sqrt(max(1 + microphone.directionality * ahead_m / distance_m, 0.0))
     distance_m = max(distance_m, NEAREST_M)
-    return min(distance_m, reach_m), hearing * REFERENCE_M / distance_m
+    return min(distance_m, paths.reach_m), hearing * REFERENCE_M / distance_m
 
 
 @kernel
-def _tune(paths: Paths, taps: np.ndarray, distance_m: float) -> int:
+def _tune(paths: Paths, taps: np.ndarray, kind: int, distance_m: float) -> int:
     """Set `taps` for a distance. Returns how many samples back the first tap reads."""
     delay = distance_m * paths.samples_per_m
-    farness = max(math.log(distance_m / NEAREST_M) / math.log(_DISTANCE_STEP), 0.0)
-    lateness = (delay - int(delay)) * _FRACTIONS
+    farness = max(math.log(distance_m / NEAREST_M) / math.log(DISTANCE_STEP), 0.0)
+    lateness = (delay - int(delay)) * FRACTIONS
     step, fraction = int(farness), int(lateness)
     farther, later = farness - step, lateness - fraction
+    fraction += kind * (FRACTIONS + 1)
     for tap in range(0, len(taps), WIDTH):
         near = load(paths.filters, (step, fraction, tap))
         near += later * (load(paths.filters, (step, fraction + 1, tap)) - near)
         far = load(paths.filters, (step + 1, fraction, tap))
         far += later * (load(paths.filters, (step + 1, fraction + 1, tap)) - far)
         store(taps, tap, near + farther * (far - near))
-    return int(delay) + len(taps) // 2
+    return int(delay) + paths.behind
 
 
 @entry
@@ -136,7 +143,7 @@ def carry(
                 paths.sounded[source] = now + 2 * count + fade  # a tone takes a tick to die
             for channel in range(len(out)):
                 path = paths.last[channel, source]
-                to_m, to_gain = _arrival(frame, microphones[tick, channel], paths.reach_m)
+                to_m, to_gain = _arrival(paths, path, frame, microphones[tick, channel])
                 from_m, gain = (path.distance_m, path.gain) if path.distance_m else (to_m, to_gain)
                 path.distance_m, path.gain = to_m, to_gain
                 longest = max(from_m, to_m) * paths.samples_per_m + len(paths.taps)
@@ -146,9 +153,11 @@ def carry(
                 stride = WIDTH * (1 + int(count / WIDTH / max(slips, 1.0)))
                 for start in range(0, count, stride):
                     size, way_m = min(stride, count - start), (to_m - from_m) / count
-                    back = ahead = _tune(paths, paths.taps, from_m + way_m * start)
+                    back = ahead = _tune(paths, paths.taps, path.kind, from_m + way_m * start)
                     if to_m != from_m:
-                        ahead = _tune(paths, paths.next_taps, from_m + way_m * (start + size))
+                        ahead = _tune(
+                            paths, paths.next_taps, path.kind, from_m + way_m * (start + size)
+                        )
                     for done in range(start, start + size, WIDTH):
                         first, samples = now - origin + done, done + lane_numbers()
                         y = convolved(paths.taps, emitted, source, first - back)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ..core.lanes import WIDTH
 from .build.batch import Batch
 
 # In format 1, every animal had the state of every built-in rule.
@@ -43,9 +44,25 @@ def migrated(
             if (key := f"behaviours.{name}.state.{field}") in places:
                 values = saved[old][:, cohort.numbers].reshape(places[key].shape)
                 arrays[key] = np.degrees(values) if field.endswith("_deg") else values
+    if world.scenario.world.ground != "water":
+        arrays |= _over_land(saved, places)
     now_s = saved["worlds.tick"][:, None] / world.ear.tick_hz
     return arrays | {
         "animals.attention.trough_db": saved["animals.attention.peak_db"],
         "animals.attention.began_s": now_s - saved["animals.impression.seconds"],
         "animals.attention.own_calls": saved["animals.tallies.calls"],
     }
+
+
+def _over_land(
+    saved: Mapping[str, np.ndarray], places: Mapping[str, np.ndarray]
+) -> dict[str, np.ndarray]:
+    """In format 1 land neither reflected nor reverberated: the air had one layer, and one table."""
+    arrays = {"worlds.disturbed": np.ones_like(saved["worlds.disturbed"])}
+    if "air.paths.loss" in places:
+        arrays["air.paths.loss"] = np.zeros_like(places["air.paths.loss"])
+    for name in {"air.emitted", "air.pooled"} & places.keys():
+        ring, arrays[name] = saved[name][..., WIDTH:], np.zeros_like(places[name])
+        at = np.arange(-WIDTH, arrays[name].shape[-1] - WIDTH)  # the ring may be longer
+        arrays[name][:, :, : ring.shape[2]] = ring.take(at, axis=-1, mode="wrap")
+    return arrays

@@ -2,13 +2,18 @@
 
 import dataclasses
 
+from .build.outdoors import air_tables, bank_for
 from .build.sound_bank import joined_banks
 from .config.schema import Speaker
 from .world import World
 
 
 def fit_speaker(world: World, name: str, speaker: Speaker) -> None:
-    """Replace a speaker that has never been present, as if the scenario had given this one."""
+    """Replace a speaker that has never been present, as if the scenario had given this one.
+
+    It keeps its height, since the air is laid out for that.
+    """
+    speaker = speaker.model_copy(update={"height_m": world.scenario.speakers[name].height_m})
     lone = {"animals": {}, "speakers": {name: speaker}, "interventions": ()}
     donor = World(world.scenario.model_copy(update=lone), threads=1)
     donor.reset(world.state.worlds["seed"])
@@ -22,10 +27,15 @@ def fit_speaker(world: World, name: str, speaker: Speaker) -> None:
     world.sources[:, number] = fitted
     world.state.spreads[number, : len(donor.trait_names)] = donor.state.spreads[0]
     world.place(number, donor.positions_m[:, 0])
-    world.state = world.state._replace(bank=joined_banks(world.state.bank, donor.state.bank))
     world.sounds += donor.sounds
     world.cohorts[name] = dataclasses.replace(world.cohorts[name], settings=speaker)
     speakers = world.scenario.speakers | {name: speaker}
     world.scenario = world.scenario.model_copy(update={"speakers": speakers})
+    bank = joined_banks(world.state.bank, bank_for(world.scenario, donor.state.bank, world.ear))
+    sources = int(world.state.setup[0]["sources"])
+    tables = air_tables(
+        world.scenario, world.cohorts, groups["repertoire"], world.sounds, bank, world.ear, sources
+    )
+    world.state = world.state._replace(bank=bank, air=world.state.air._replace(**tables))
     if world.twin:
         fit_speaker(world.twin, name, speaker)

@@ -14,9 +14,9 @@ from ..audio.mixer import Mixer
 from ..audio.sample_rates import LOST_SHARE, rate_for, top_hz
 from ..audio.sounds import Sound
 from ..core.errors import InputError
-from ..envs.build.parameters import medium_of
-from ..envs.build.sound_bank import noise_of
+from ..envs.build.outdoors import heights_of, medium_of, noise_of
 from ..envs.config.scenario import Scenario
+from ..envs.config.schema import Group
 from ..envs.world import World
 
 _STEREO_M = 1.0  # between the default pair
@@ -32,6 +32,10 @@ def microphones(scenario: Scenario) -> np.ndarray:
     rows = np.zeros(len(points), MICROPHONE)
     rows["x_m"], rows["y_m"] = np.transpose(points)
     return rows
+
+
+def microphone_heights_m(scenario: Scenario) -> list[float]:
+    return [microphone.height_m for microphone in scenario.microphones.values()] or [0.0, 0.0]
 
 
 def highest_hz(world: World) -> dict[str, float]:
@@ -56,21 +60,27 @@ def sample_rate(world: World, begun: bool = False) -> int:
     for name, hz in highest.items():
         if stated and hz > LOST_SHARE * stated and enough > stated:
             cohort = world.cohorts[name]
+            free = isinstance(cohort.settings, Group) and not cohort.settings.call
             fault = (
                 f"record.audio_hz: {stated:,} Hz holds sound up to {LOST_SHARE * stated:,.0f} Hz, "
                 f"and {cohort.key} can call at {hz:,.0f} Hz, which audio.wav would lack; raise it, "
                 f"or leave it unset for {enough:,}"
             )
-            # A free voice may never go so high, and a run that has begun must be able to go on.
-            if hz > stated / 2 and not (begun or "call" in cohort.outputs):
+            # A mind may never go so high, and a run that has begun must be able to go on.
+            if hz > stated / 2 and not (begun or free or "pitch" in cohort.effects):
                 raise InputError(fault)
             warnings.warn(fault, stacklevel=2)
     return stated or enough
 
 
 def mixer_of(
-    world: World, channels: int, sr: int, first_tick: int = 0, sounds: Sequence[Sound] | None = None
+    world: World,
+    heights_m: Sequence[float],
+    sr: int,
+    first_tick: int = 0,
+    sounds: Sequence[Sound] | None = None,
 ) -> Mixer:
+    """With a channel for a microphone at each of `heights_m`."""
     settings = world.scenario.world
     return Mixer(
         world.sounds if sounds is None else sounds,
@@ -78,8 +88,10 @@ def mixer_of(
         tick_hz=settings.tick_hz,
         sr=sr,
         sources=world.sources.shape[1],
-        channels=channels,
+        channels=len(heights_m),
         reach_m=settings.diagonal_m,
+        heights_m=heights_of(world.scenario),
+        microphone_heights_m=heights_m,
         noise=noise_of(settings),
         noise_db=settings.noise_db,
         noise_start=int(world.loop_ticks[0]) + first_tick,
@@ -101,7 +113,9 @@ class Soundtrack:
 
     def __init__(self, world: World, begun: bool = False) -> None:
         self._microphones, self._seconds = microphones(world.scenario), world.scenario.run.seconds
-        self._mixer = mixer_of(world, len(self._microphones), sample_rate(world, begun))
+        self._mixer = mixer_of(
+            world, microphone_heights_m(world.scenario), sample_rate(world, begun)
+        )
 
     def open(self, path: Path) -> Self:
         import soundfile

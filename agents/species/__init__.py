@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, PlainSerializer, PlainValidator, field_validator, model_validator
 
 from ...audio.calls import Call
+from ...audio.propagation import MAX_HEIGHT_M
 from ...core.errors import suggest
 from ...core.settings import Settings
 from ..behaviours.base import (
@@ -89,6 +90,8 @@ class Sounding(Settings):
     """A factor on every frequency of its voice. It comes in steps of 0.7%."""
     tempo: Annotated[Trait, Within(0.25, 4)] = 1.0
     """A factor on the speed of its call, pulses included."""
+    height_m: float = Field(0.0, ge=0, le=MAX_HEIGHT_M)
+    """How far above the ground or the water it calls and listens. It bears only on sound."""
     call: Call | None = None
     """Its call: notes, or real calls."""
 

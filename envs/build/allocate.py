@@ -29,7 +29,8 @@ from ..engine.state import PATHS, WORLD, Air, State, Tape
 from . import parameters
 from .behaviours import behaviour_shapes, make_behaviours
 from .groups import Cohort, trait_names
-from .sound_bank import bank_bytes, ear_of, make_bank, noise_of, repertoires
+from .outdoors import air_tables, bank_for, noise_of, prompt_layers, tabulated_m, tail_ticks
+from .sound_bank import bank_bytes, ear_of, make_bank, repertoires
 
 _OVERSHOOT = 4  # a hop's flight, or an overshooting body, is faster than its top speed
 _WORKING_BYTES = 3000  # for each animal: its rows in a table, while they are being written
@@ -92,7 +93,9 @@ def _shapes(
     sources, real = int(setup["sources"]), int(setup["replayed"])
     slots, lanes, bands = worlds * sources, padded(sources), padded(scenario.world.bands)
     ticks = stretch_ticks(worlds * real)
-    ring = 1 << (int(scenario.world.diagonal_m * setup["ticks_per_m"]) + SPAN).bit_length()
+    tail = tail_ticks(scenario.world)
+    ring = 1 << max(int(tabulated_m(scenario)[-1] * setup["ticks_per_m"]) + SPAN, tail).bit_length()
+    vectors = bands // WIDTH * (prompt_layers(scenario) + bool(tail))
     groups = scenario.animals.values()
     steered = slots * any(group.control != "ideal" for group in groups)
     learned = slots * any(group.control == "cmac" for group in groups)
@@ -113,7 +116,7 @@ def _shapes(
             "food": ((worlds, scenario.food.patches, 2), np.float32),
             "due": ((slots,), np.int32),
             "events": ((needs.events * EVENTS_PER_TICK * ticks, slots), EVENT),
-            "emitted": ((bands // WIDTH, slots + nodes, (1 + ring) * WIDTH), np.float32),
+            "emitted": ((vectors, slots + nodes, (1 + ring) * WIDTH), np.float32),
             "paths": ((slots, 0 if crowded else lanes // WIDTH), PATHS),
             "sounding": ((worlds, lanes // WIDTH), np.int32),
             "gathered": ((slots, 2, bands), np.float32),
@@ -157,7 +160,8 @@ def build_state(
     recognisers = worlds * int(setup[0]["recognisers"])
     size += 4 * recognisers * max((program.width for program in programs), default=0)
     sounds, voices = repertoires(cohorts.values())
-    check_memory(size + nets_bytes(architectures, **room) + bank_bytes(sounds, ear), what, _MEND)
+    size += prompt_layers(scenario) * bank_bytes(sounds, ear)
+    check_memory(size + nets_bytes(architectures, **room), what, _MEND)
 
     arrays = {name: aligned_zeros(shape, kind) for name, (shape, kind) in shapes.items()}
     fastest = [cohort.extremes("speed_m_per_s").max(initial=0) for cohort in cohorts.values()]
@@ -177,6 +181,7 @@ def build_state(
         return {name: arrays[name] for name in names}
 
     tuning_db, ranges = parameters.ear_tables(scenario, ear, len(groups))
+    bank = bank_for(scenario, make_bank(sounds, ear), ear)
     state = State(
         **taken("spreads", "worlds", "animals", "places", "food", "due", "events"),
         setup=setup,
@@ -184,10 +189,10 @@ def build_state(
         inherited=np.full(inherited, np.nan),
         targets=parameters.target_table(scenario, cohorts, sources),
         everyone=make_tree(np.arange(real), worlds, WIDTH if is_crowd(scenario, needs) else real),
-        bank=make_bank(sounds, ear),
+        bank=bank,
         air=Air(
             **taken("emitted", "paths", "sounding"),
-            kept=parameters.loss_table(world, ear),
+            **air_tables(scenario, cohorts, groups["repertoire"], sounds, bank, ear, sources),
             noise=aligned(noise_of(world).bands(ear) * to_power(world.noise_db)),
             audible=parameters.audible_table(scenario, len(groups), real, sources),
         ),

@@ -9,19 +9,13 @@ from ...agents.body.actions import ACTIONS
 from ...agents.perception.ears import CARRIER, LISTEN, ORNAMENT, UNHEARD_DB
 from ...agents.perception.senses import SENSES
 from ...audio.ear import Ear
-from ...audio.propagation import Medium
 from ...core.errors import InputError
-from ...core.lanes import WIDTH, aligned, aligned_zeros, padded
+from ...core.lanes import aligned_zeros, padded
 from ..config.scenario import Scenario
-from ..config.schema import Group, Speaker, WorldSettings
+from ..config.schema import Group, Speaker
 from ..engine.state import CONTROLS, GAITS, GROUP, SETUP, Mind
 from .groups import Cohort, name_key
-
-_LOSS_STEP_DB = 0.1  # about, between the distances at which air and ground loss is tabulated
-
-
-def medium_of(world: WorldSettings) -> Medium:
-    return Medium(world.temperature_c, world.humidity_percent, world.ground)
+from .outdoors import medium_of, tabulated_m
 
 
 def setup_table(scenario: Scenario, ear: Ear, replays: bool) -> np.ndarray:
@@ -30,6 +24,7 @@ def setup_table(scenario: Scenario, ear: Ear, replays: bool) -> np.ndarray:
     animals = sum(group.count for group in groups)
     real = animals + len(scenario.speakers)
     motor_ticks = max(1, round(world.tick_hz / world.motor_hz))
+    rows_m = tabulated_m(scenario)
     values = {
         "animals": animals,
         "replayed": real,
@@ -45,7 +40,8 @@ def setup_table(scenario: Scenario, ear: Ear, replays: bool) -> np.ndarray:
         "food_m": scenario.food.radius_m,
         "octaves_per_band": np.ptp(np.log2(ear.centres_hz)) / max(world.bands - 1, 1),
         "ticks_per_m": world.tick_hz / medium_of(world).speed_m_per_s,
-        "rows_per_root_m": (_loss_rows(world) - 1) / math.sqrt(world.diagonal_m),
+        "rows_per_root_m": (len(rows_m) - 1) / math.sqrt(rows_m[-1]),
+        "last_row": len(rows_m) - 1,
         "moves": any(group.body.gait != "still" or group.again for group in groups),
         "cues": len(task.cues),
         "yes_or_no": bool(task.yes_to),
@@ -164,17 +160,3 @@ def _ranges(group: Group) -> list[tuple[int, str, tuple[float, float]]]:
     listening, ornament_hz = ("ears.listen_hz", group.ears.listen_hz), group.attention.ornament_hz
     ornament = [(ORNAMENT, "attention.ornament_hz", ornament_hz)] if ornament_hz else []
     return [(LISTEN, *listening), (CARRIER, "attention.carrier_hz", group.carrier_hz), *ornament]
-
-
-def _loss_rows(world: WorldSettings) -> int:
-    most_db = medium_of(world).loss_db(world.diagonal_m, world.high_hz).item()
-    return 2 + math.ceil(2 * min(most_db, 200) / _LOSS_STEP_DB)
-
-
-def loss_table(world: WorldSettings, ear: Ear) -> np.ndarray:
-    """`Air.kept`. Its distances are closer together nearby, where the ground's loss is steep."""
-    distances_m = np.linspace(0, math.sqrt(world.diagonal_m), _loss_rows(world)) ** 2
-    loss_db = medium_of(world).loss_db(distances_m, ear.centres_hz)
-    kept = aligned(10.0 ** (-np.minimum(loss_db, 200) / 10))
-    by_vector = kept.reshape(len(kept), -1, WIDTH).swapaxes(0, 1)
-    return aligned(by_vector.reshape(len(by_vector), -1))

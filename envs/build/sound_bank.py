@@ -23,7 +23,6 @@ from ...agents.body.voice import (
 from ...audio.calls import MAX_CALL_S, Call
 from ...audio.ear import Ear
 from ...audio.frames import SILENT, TONE
-from ...audio.noise import LoopedRecording, Noise, PinkNoise, WeightedNoise
 from ...audio.sounds import Recording, Sound, Utterance
 from ...core.errors import InputError
 from ...core.lanes import aligned, aligned_zeros, padded
@@ -40,16 +39,6 @@ MAX_SOUND_S = 20_000  # of all calls at all pitches: about a minute's work
 
 def ear_of(world: WorldSettings) -> Ear:
     return Ear(world.bands, world.low_hz, world.high_hz, world.tick_hz)
-
-
-def noise_of(world: WorldSettings) -> Noise:
-    file = world.noise_file
-    noise = (
-        LoopedRecording(file) if file else PinkNoise(*world.noise_hz, world.noise_edges == "soft")
-    )
-    if world.noise_weighting == "Z":
-        return noise
-    return WeightedNoise(noise, world.noise_weighting, world.tick_hz)
 
 
 def repertoires(cohorts: Iterable[Cohort]) -> tuple[list[Sound], list[np.ndarray]]:

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from ...agents.perception.senses import MAX_CUES
 from ...agents.species import Sounding, Species
 from ...agents.traits import Trait, Within
+from ...audio.propagation import MAX_HEIGHT_M, Habitat
 from ...core.random import MAX_SEED
 from ...core.settings import Settings
 from .evolve_schema import Reward
@@ -38,7 +39,19 @@ class WorldSettings(Settings):
     humidity_percent: float = Field(80.0, ge=0, le=100)
     """Relative humidity, for absorption."""
     ground: Literal["water", "grass", "forest"] = "water"
-    """Water loses no sound, and animals swim in it."""
+    """It reflects sound, which then cancels or adds by frequency. Animals swim in water."""
+    flow_resistivity: float | None = Field(None, ge=1, le=1e9)
+    """How hard the ground is for sound, in kPa s/m^2, in place of its own: 200 for grass, some
+    thousands for packed soil. From 100,000 it reflects everything, as water does."""
+    habitat: Habitat | None = None
+    """The plants, which absorb and reverberate. By default "forest" on that ground, else "open"."""
+    reverberation_s: float | None = Field(None, ge=0, le=10)
+    """How long reverberation takes to fall by 60 dB. By default 0 in the open, 0.4 in scrub and
+    1.2 in forest."""
+    wind_m_per_s: float = Field(0.0, ge=0, le=40)
+    """Adds gusts of noise: 55 dB SPL at 5 m/s. It neither carries nor bends sound."""
+    rain_mm_per_h: float = Field(0.0, ge=0, le=300)
+    """Adds the noise of rain: 42 dB SPL at 1 mm/h, and 54 at 10."""
     bank_m: float = Field(0.0, ge=0)
     """The width of the land around the water. It changes how bodies move, not sound."""
     noise_db: float = Field(30.0, ge=-100, le=160)
@@ -159,6 +172,8 @@ class Microphone(Settings):
 
     position_m: Point
     """Where it stands."""
+    height_m: float = Field(0.0, ge=0, le=MAX_HEIGHT_M)
+    """How far above the ground or the water."""
 
 
 class Food(Settings):

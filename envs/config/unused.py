@@ -95,6 +95,7 @@ def _why(rules: list[Rule], key: str) -> str | None:
 def _world_rules(scenario: Scenario) -> Iterator[Rule]:
     world, food = scenario.world, scenario.food
     yield world.ground != "water", "world.bank_m", f'world.ground is "{world.ground}"'
+    yield bool(world.noise_file), "world.noise_hz world.noise_edges", "world.noise_file is given"
     yield not food.patches, "food.radius_m food.holds_j food.regrow_s", "food.patches is 0"
     yield not food.holds_j, "food.regrow_s", "food never runs out without food.holds_j"
     yield not scenario.task.cues, "task.answer_s task.pool", "the task has no cues"

@@ -6,6 +6,7 @@ from ...agents.animal import ABSENT
 from ...agents.body.voice import tone_hz
 from ...audio.frames import TONE
 from ...audio.levels import to_db
+from ...core.lanes import padded
 from ...core.records import record
 from ..world import World
 
@@ -32,7 +33,9 @@ def voices_of(
     power = np.where(frames["sound"] == TONE, frames["power"], 0.0)
     calls, sounds = frames[played], bank.sounds[frames["sound"][played]]
     rows = sounds["row"] + np.minimum(calls["at_ticks"] * calls["tempo"], sounds["ticks"])
-    bands = bank.bands[rows.astype(int), : ear.bands].astype(float)
+    width = padded(ear.bands)
+    layers = bank.bands.reshape(-1, bank.bands.shape[1] // width, width)[rows.astype(int)]
+    bands = layers.sum(axis=1, dtype=float)[:, : ear.bands]
     power[played] = bands.sum(axis=1) * calls["power"]
     weights = bands**2 + 1e-30
     hz[played] = np.exp(weights @ np.log(ear.centres_hz) / weights.sum(axis=1))

@@ -22,12 +22,14 @@ from ...core.lanes import (
     splat,
     sqrt,
     store,
+    total,
     where,
 )
 from ...core.records import Record
 from .state import Air, X, Y
 
 SPAN = 4  # the most ticks that are gathered at once
+_FADED = 1e-6  # of a voice's full power: the end of its reverberation
 
 
 @kernel
@@ -57,16 +59,38 @@ def emitted_at(air: Air, vector: int, slot: int, tick: int) -> Lanes:
 
 
 @kernel
+def _reverberate(air: Air, slot: int, tick: int, least: float) -> bool:
+    """Follow a voice with its tail, which ends when its power is down to `least`."""
+    vectors, left = len(air.fading) // WIDTH, splat(0.0)
+    late = air.emitted.shape[0] - vectors
+    for vector in range(vectors):
+        fed = splat(1e-20)  # lest the tail turn denormal
+        for prompt in range(vector, late, vectors):
+            fed += emitted_at(air, prompt, slot, tick - air.tail_ticks)
+        tail = emitted_at(air, late + vector, slot, tick - 1)
+        tail += (fed - tail) * load(air.fading, vector * WIDTH)
+        put(air, late + vector, slot, tick, tail)
+        left += tail
+    if total(left) > least:
+        return True
+    for vector in range(vectors):
+        put(air, late + vector, slot, tick, splat(0.0))
+    return False
+
+
+@kernel
 def emit(air: Air, bank: Bank, slot: int, voice: Record, tick: int) -> bool:
     """Put this tick of a voice into the air. False once nothing of it is left there."""
     sounds = ring_on(voice, bank)
     if not sounds and voice.quiet_ticks >= ring_ticks(air):
         return False
-    voice.quiet_ticks = 0 if sounds else voice.quiet_ticks + 1
-    for vector in range(air.emitted.shape[0]):
+    for vector in range(air.emitted.shape[0] - len(air.fading) // WIDTH):
         put(
             air, vector, slot, tick, spectrum(voice, bank, vector * WIDTH) if sounds else splat(0.0)
         )
+    if len(air.fading):
+        sounds |= _reverberate(air, slot, tick, 0.0 if sounds else _FADED * voice.full_power)
+    voice.quiet_ticks = 0 if sounds else voice.quiet_ticks + 1
     return True
 
 
@@ -77,22 +101,30 @@ def aim(
     paths: Record,
     east: Lanes,
     north: Lanes,
+    up: Lanes,
     weight: Lanes,
     cos: float,
     sin: float,
 ) -> None:
     """Find the delay, spreading, loss and bearing of sixteen sources, for a listener's heading."""
-    metres = sqrt(east * east + north * north)
+    metres = sqrt(east * east + north * north + up * up)
     nearness = 1.0 / maximum(metres, NEAREST_M)
     gain = nearness * nearness * (weight * REFERENCE_M**2)
     delay = minimum(metres * setup.ticks_per_m, ring_ticks(air) - SPAN - 0.01)
     late = delay - floor(delay)
-    row = minimum(sqrt(metres) * setup.rows_per_root_m + 0.5, air.kept.shape[1] // WIDTH - 1)
+    row = minimum(sqrt(metres) * setup.rows_per_root_m + 0.5, setup.last_row)
     store(paths.newer, 0, gain * (1.0 - late))
     store(paths.older, 0, gain * late)
     store(paths.sine, 0, (north * cos - east * sin) * nearness)
     store(paths.lag, 0, floor(delay) * WIDTH)
     store(paths.loss, 0, floor(row) * WIDTH)
+
+
+@kernel
+def voice_table(air: Air, number: int, source: Record) -> int:
+    """Where a source's loss tables start, if there are several."""
+    own = air.tables[np.uintp(number)]
+    return peek(air.sound_tables, source.voice.first_sound) if own.by_sound else own.voice
 
 
 @kernel
@@ -119,17 +151,37 @@ def arriving(
 
 @kernel
 def trace_paths(
-    air: Air, setup: Record, places: np.ndarray, world: int, number: int, animal: Record
+    air: Air, setup: Record, places: np.ndarray, animals: np.ndarray, world: int, number: int
 ) -> None:
     """Keep the paths from every source to one listener. A crowd keeps none."""
+    first_slot = world * setup.sources
+    animal = animals[np.uintp(first_slot + number)]
     for block in range(air.paths.shape[1]):
-        first, paths = block * WIDTH, air.paths[np.uintp(world * setup.sources + number), block]
+        first, paths = block * WIDTH, air.paths[np.uintp(first_slot + number), block]
         east = load(places, (world, X, first)) - peek(places, (world, X, number))
         north = load(places, (world, Y, first)) - peek(places, (world, Y, number))
+        up = load(air.heights_m, first) - peek(air.heights_m, number)
         source, weight = lane_numbers() + first, load(air.audible, (animal.group, first))
         weight = where(source == setup.replayed + number, 0.0, weight)  # its own stand-in
         weight = where(source == number, animal.ear.own_weight, weight)
-        aim(air, setup, paths, east, north, weight, animal.body.cos, animal.body.sin)
+        aim(air, setup, paths, east, north, up, weight, animal.body.cos, animal.body.sin)
+        for k in range(min(WIDTH, setup.sources - first) if len(air.tables) else 0):
+            table = voice_table(air, first + k, animals[np.uintp(first_slot + first + k)])
+            paths.loss[np.uintp(k)] += air.tables[np.uintp(number)].ear + table
+
+
+@kernel
+def receive(
+    air: Air, gathered: np.ndarray, row: int, vector: int, both: Lanes, lean: Lanes
+) -> None:
+    """Add one of the air's vectors to some ears. Reverberation comes from no side."""
+    band = vector * WIDTH
+    if band >= gathered.shape[2]:
+        if band >= air.emitted.shape[0] * WIDTH - len(air.fading):
+            lean = splat(0.0)
+        while band >= gathered.shape[2]:
+            band -= gathered.shape[2]
+    integrate(gathered, row, band, both, lean)
 
 
 @kernel
@@ -151,11 +203,12 @@ def gather(
     """Add the last `ticks` of noise, and of the sound on its kept paths, to a listener's ears."""
     for vector in range(air.emitted.shape[0]):
         band = vector * WIDTH
-        both, lean = load(air.noise, (noise_row, band)), splat(0.0)
-        row = noise_row
-        for _ in range(1, ticks):
-            row = (row or len(air.noise)) - 1
-            both += load(air.noise, (row, band))
+        both = lean = splat(0.0)
+        if band < gathered.shape[2]:
+            both, row = load(air.noise, (noise_row, band)), noise_row
+            for _ in range(1, ticks):
+                row = (row or len(air.noise)) - 1
+                both += load(air.noise, (row, band))
         for block in range(air.paths.shape[1]):
             paths = air.paths[np.uintp(slot), block]
             waiting = np.int64(peek(air.sounding, (world, block)))
@@ -165,4 +218,4 @@ def gather(
                 power = arriving(air, vector, first_slot + block * WIDTH + k, paths, k, tick, ticks)
                 both += power
                 lean += power * peek(paths.sine, k)
-        integrate(gathered, slot, band, both, lean)
+        receive(air, gathered, slot, vector, both, lean)

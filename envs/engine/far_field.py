@@ -13,13 +13,14 @@ import numpy as np
 from ...agents.animal import ACTIVE
 from ...agents.perception.ears import SIDEWAYS, TOTAL, integrate
 from ...core.jit import kernel
-from ...core.lanes import WIDTH, load, peek, splat, store, total, where
+from ...core.lanes import WIDTH, Lanes, load, peek, splat, store, total, where
 from ...core.records import Record, record
-from .air import SPAN, aim, arriving, emitted_at, put, ring_ticks
+from .air import SPAN, aim, arriving, emitted_at, put, receive, ring_ticks, voice_table
 from .kdtree import Tree, is_leaf
 from .state import Air, State, X, Y
 
 _FEW = 256  # with no more callers than this in the air, all are heard exactly
+_WITH_REFLECTION = 0.8  # a factor on `small`, since loss then changes faster with distance
 NEAR, FAR = 0, 1  # the two lists
 
 POOLING = record(
@@ -30,6 +31,8 @@ POOLING = record(
 LISTED = record(  # sixteen sources
     x_m=("f4", (WIDTH,)),
     y_m=("f4", (WIDTH,)),
+    height_m=("f4", (WIDTH,)),
+    table=("i4", (WIDTH,)),  # as `voice_table` gives it
     weight=("f4", (WIDTH,)),  # of a node
     number=("f4", (WIDTH,)),  # of a caller
     slot=("i4", (WIDTH,)),
@@ -114,6 +117,8 @@ def set_pooling(state: State, callers: Tree, world: int, pooling: Record, ticks:
     pooling.loudest = max(loudness, pooling.loudest * (1 - ticks / ring_ticks(air)))
     busy = root.calling / max(callers.order.shape[1], 1) * loudness / pooling.loudest
     pooling.small = min(max(busy**0.3, 0.2), 0.7) if root.in_air > _FEW else 0.0
+    if len(air.tables):
+        pooling.small *= _WITH_REFLECTION
     pooling.since_tick = tick + 1
 
 
@@ -122,6 +127,18 @@ def _list(lists: np.ndarray, which: int, at: int, x: float, y: float, slot: int)
     block, k = lists[np.uintp(which), np.uintp(at >> 4)], np.uintp(at & (WIDTH - 1))
     block.x_m[k], block.y_m[k], block.slot[k] = x, y, slot
     return block
+
+
+@kernel
+def _find_tables(state: State, lists: np.ndarray, which: int, count: int) -> None:
+    """Give listed sources their heights and loss tables. Nodes all have the last."""
+    air = state.air
+    for at in range(count):
+        block, k = lists[np.uintp(which), np.uintp(at >> 4)], np.uintp(at & (WIDTH - 1))
+        number = int(block.number[k]) if which == NEAR else len(air.tables) - 1
+        source = state.animals[np.uintp(block.slot[k] if which == NEAR else 0)]
+        block.height_m[k] = air.tables[np.uintp(number)].height_m
+        block.table[k] = voice_table(air, number, source)
 
 
 @kernel
@@ -168,6 +185,28 @@ def _choose_sources(
 
 
 @kernel
+def _aim_listed(
+    state: State,
+    paths: Record,
+    listed: Record,
+    number: int,
+    x: float,
+    y: float,
+    weight: Lanes,
+    cos: float,
+    sin: float,
+) -> None:
+    air = state.air
+    east, north = load(listed.x_m, 0) - x, load(listed.y_m, 0) - y
+    up = load(listed.height_m, 0) - peek(air.heights_m, number)
+    aim(air, state.setup[0], paths, east, north, up, weight, cos, sin)
+    if len(air.tables):
+        ear = air.tables[np.uintp(number)].ear
+        for k in range(WIDTH):
+            paths.loss[k] += ear + listed.table[k]
+
+
+@kernel
 def _add_listed(
     air: Air,
     lists: np.ndarray,
@@ -187,13 +226,14 @@ def _add_listed(
                 power = arriving(air, vector, peek(listed.slot, k), path, k, tick, ticks)
                 both += power
                 lean += power * peek(path.sine, k)
-        integrate(into, row, vector * WIDTH, both, lean)
+        receive(air, into, row, vector, both, lean)
 
 
 @kernel
 def _hear_afar(
     state: State,
     leaf: Record,
+    number: int,
     lists: np.ndarray,
     count: int,
     paths: np.ndarray,
@@ -201,25 +241,15 @@ def _hear_afar(
     ticks: int,
     afar: np.ndarray,
 ) -> None:
-    """Row 0 of `afar` is what someone facing east hears at the leaf's centre; row 1, north."""
+    """Row 0 of `afar` is what `number` hears at the leaf's centre, facing east; row 1, north."""
     for facing in range(2):
         for band in range(0, afar.shape[2], WIDTH):
             store(afar, (facing, TOTAL, band), splat(0.0))
             store(afar, (facing, SIDEWAYS, band), splat(0.0))
         for block in range((count + WIDTH - 1) >> 4):
             listed = lists[FAR, block]
-            east, north = load(listed.x_m, 0) - leaf.x_m, load(listed.y_m, 0) - leaf.y_m
-            cos, sin = 1.0 - facing, float(facing)
-            aim(
-                state.air,
-                state.setup[0],
-                paths[block],
-                east,
-                north,
-                load(listed.weight, 0),
-                cos,
-                sin,
-            )
+            weight, cos, sin = load(listed.weight, 0), 1.0 - facing, float(facing)
+            _aim_listed(state, paths[block], listed, number, leaf.x_m, leaf.y_m, weight, cos, sin)
         _add_listed(state.air, lists, FAR, count, paths, tick, ticks, afar, facing)
 
 
@@ -238,8 +268,10 @@ def hear_crowd(
 ) -> None:
     """Bring the last `ticks` of sound to a leaf of `state.everyone`. The rest is scratch."""
     setup, gathered, tick = state.setup[0], state.ears.gathered, state.worlds[world].tick
+    air, afar_m = state.air, -1.0  # the height for which `afar` holds
     near, far = _choose_sources(state, callers, quiet, world, leaf, small, lists)
-    _hear_afar(state, leaf, lists, far, paths, tick, ticks, afar)
+    for which in range(2 if len(air.tables) else 0):
+        _find_tables(state, lists, which, near if which == NEAR else far)
     for at in range(leaf.first, leaf.stop):
         number = peek(state.everyone.order, (world, at))
         slot = world * setup.sources + number
@@ -247,17 +279,16 @@ def hear_crowd(
         if animal.status != ACTIVE or not animal.ear.works:
             continue
         x, y = peek(state.places, (world, X, number)), peek(state.places, (world, Y, number))
-        cos, sin, others = (
-            animal.body.cos,
-            animal.body.sin,
-            peek(state.air.audible, (animal.group, 0)),
-        )
+        cos, sin, height_m = animal.body.cos, animal.body.sin, peek(air.heights_m, number)
+        others = peek(air.audible, (animal.group, 0))
+        if height_m != afar_m:
+            _hear_afar(state, leaf, number, lists, far, paths, tick, ticks, afar)
+            afar_m = height_m
         for block in range((near + WIDTH - 1) >> 4):
             listed = lists[NEAR, np.uintp(block)]
-            east, north = load(listed.x_m, 0) - x, load(listed.y_m, 0) - y
             weight = where(load(listed.number, 0) == number, animal.ear.own_weight, others)
-            aim(state.air, setup, paths[np.uintp(block)], east, north, weight, cos, sin)
-        _add_listed(state.air, lists, NEAR, near, paths, tick, ticks, gathered, slot)
+            _aim_listed(state, paths[np.uintp(block)], listed, number, x, y, weight, cos, sin)
+        _add_listed(air, lists, NEAR, near, paths, tick, ticks, gathered, slot)
         for band in range(0, gathered.shape[2], WIDTH):
             lean = load(afar, (0, SIDEWAYS, band)) * cos + load(afar, (1, SIDEWAYS, band)) * sin
             integrate(gathered, slot, band, load(afar, (0, TOTAL, band)) * others, lean * others)

@@ -78,7 +78,7 @@ def look_around(state: State, world: int, first: int, stop: int) -> None:
         group, senses = state.groups[animal.group], animal.senses
         x, y = state.places[world, X, number], state.places[world, Y, number]
         if group.hears and (setup.moves or clock.disturbed):
-            trace_paths(state.air, setup, state.places, world, number, animal)
+            trace_paths(state.air, setup, state.places, state.animals, world, number)
         senses.water = min(x, y, setup.width_m - x, setup.height_m - y) >= setup.bank_m
         senses.food = on_food(state.food, setup.food_m, world, x, y)
         senses.speed = animal.body.speed

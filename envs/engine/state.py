@@ -101,7 +101,8 @@ SETUP = record(
     stride_m="f8",  # more than anyone moves in a motor step
     octaves_per_band="f8",
     ticks_per_m="f4",
-    rows_per_root_m="f4",
+    rows_per_root_m="f4",  # of a loss table
+    last_row="f4",
     moves="?",
     judges="?",
     cues="i8",
@@ -137,6 +138,14 @@ PATHS = record(
     loss=("i4", (WIDTH,)),
 )
 
+# A path's loss table starts, along `Air.kept`, at its listener's `ear` plus its source's `voice`.
+TABLES = record(
+    ear="i4",
+    voice="i4",
+    by_sound="?",  # its `voice` is in `Air.sound_tables` instead
+    height_m="f4",
+)
+
 
 @kernel
 def begins_motor_step(clock: Record) -> bool:
@@ -160,14 +169,23 @@ def recogniser_row(setup: Record, group: Record, world: int, number: int) -> int
 
 
 class Air(NamedTuple):
-    """Bands go by the vector of sixteen, so that a tick or a distance is one fixed step."""
+    """Bands go by the vector of sixteen, so that a tick or a distance is one fixed step.
+
+    The vectors come in layers that each hold all the bands: one, or those of `audio.band_loss`
+    where the ground reflects; then one for reverberation, if there is any.
+    """
 
     emitted: np.ndarray  # (vectors, slots, (1 + ring) * 16) power at 0.5 m; the last tick twice
-    kept: np.ndarray  # (vectors, distances * 16) the share that air and ground let through
+    kept: np.ndarray  # (vectors, tables * distances * 16) the share that is let through
     paths: np.ndarray  # (slots, sources / 16) PATHS; none in a crowd
     sounding: np.ndarray  # (worlds, sources / 16) a bit for each with anything in its ring
     noise: np.ndarray  # (ticks, bands), looped
     audible: np.ndarray  # (groups, sources) 1, or 0 where a control cuts the channel
+    heights_m: np.ndarray  # (sources,)
+    tables: np.ndarray  # (sources, then a crowd's nodes) TABLES; none if one table serves all
+    sound_tables: np.ndarray  # (sounds,)
+    fading: np.ndarray  # (bands,) the share of reverberation lost in a tick; none without it
+    tail_ticks: int  # how long reverberation waits
 
 
 class Behaviours(NamedTuple):

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from ...audio import Sound, to_db, to_power
+from ...audio import Sound, to_db
+from ...audio.band_loss import kept_of
 from ...audio.propagation import NEAREST_M, REFERENCE_M
 from ...core.errors import InputError, suggest
 from ...core.settings import Settings, validate
 from ...envs import Scenario, load_scenario
 from ...envs.build.groups import cohorts_of
-from ...envs.build.parameters import medium_of
+from ...envs.build.outdoors import medium_of
 from ...envs.build.sound_bank import ear_of, repertoires
 from ...envs.config.notes import scenario_notes
 from ...envs.config.schema import Speaker
@@ -197,11 +198,15 @@ def _periods_s(
 def _arriving_db(scenario: Scenario, name: str) -> float:
     """A speaker's level where the female starts, if its own `level_db` were 0."""
     female, ear = scenario.animals["females"], ear_of(scenario.world)
-    way_m = np.subtract(scenario.speakers[name].position_m or 0, female.positions_m or 0)
-    distance_m = max(float(np.linalg.norm(way_m)), NEAREST_M)
-    kept = to_power(-medium_of(scenario.world).loss_db(distance_m, ear.centres_hz))
-    kept *= (REFERENCE_M / distance_m) ** 2
+    speaker, medium = scenario.speakers[name], medium_of(scenario.world)
+    heights_m = medium.raised([speaker.height_m, female.height_m])
+    way_m = np.subtract(speaker.position_m or 0, female.positions_m or 0)
+    distance_m = max(float(np.hypot(np.linalg.norm(way_m), np.ptp(heights_m))), NEAREST_M)
     sounds = _sounds(scenario, name)
     picks = np.unique(np.linspace(0, len(sounds) - 1, _LEVEL_SAMPLES).astype(int))
-    powers = [peak_power(sounds[i].bands(ear) * kept, ear, female) for i in picks]
-    return float(to_db(np.median(powers)))
+    arriving = (
+        sounds[i].bands(ear) * kept_of(sounds[i], medium, ear, distance_m, *heights_m)
+        for i in picks
+    )
+    power = np.median([peak_power(bands, ear, female) for bands in arriving])
+    return float(to_db(power * (REFERENCE_M / distance_m) ** 2))

@@ -15,7 +15,7 @@ from ...core.random import spawn_seeds
 from ...envs import Needs, World
 from ..figures import COLOURS, GREY, curve, panels
 from ..folders import TableFile
-from ..soundtrack import microphones, mixer_of
+from ..soundtrack import microphone_heights_m, microphones, mixer_of
 from ..statistics import Estimate, Table, grouped, mean_interval, where
 from .breeding import Bred, breed
 from .study import Plan, Row, Study
@@ -76,7 +76,12 @@ def _words(bred: Bred, count: int) -> dict[str, np.ndarray]:
     return {
         "time_s": np.arange(frames.shape[1]) / world.ear.tick_hz,
         "calls_db": to_db(_power(world, frames)),
-        "sounds": np.array([mixer_of(world, 1, SR).mix(own, where_heard) for own in frames]),
+        "sounds": np.array(
+            [
+                mixer_of(world, microphone_heights_m(world.scenario)[:1], SR).mix(own, where_heard)
+                for own in frames
+            ]
+        ),
     }
 
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from ...audio.sample_rates import LOST_SHARE
 from ...core.files import replacing
-from ...envs.build.parameters import medium_of
+from ...envs.build.outdoors import medium_of
 from ...envs.config.schema import Group
 from ...envs.world import World
-from ..soundtrack import microphones
+from ..soundtrack import microphone_heights_m, microphones
 
 RAVEN, AUDACITY = "calls.selections.txt", "calls.labels.txt"
 _RAVEN_COLUMNS = (
@@ -29,7 +29,8 @@ def write_labels(folder: Path, world: World) -> None:
 
     scenario, seconds = world.scenario, world.tick / world.ear.tick_hz
     pitches = _pitches(folder)
-    points = microphones(scenario)[["x_m", "y_m"]].tolist()
+    standing = microphones(scenario)
+    points = np.c_[standing["x_m"], standing["y_m"], microphone_heights_m(scenario)].tolist()
     speed = medium_of(scenario.world).speed_m_per_s
     top_hz = soundfile.info(folder / "audio.wav").samplerate / 2
     bands = {name: _band_hz(group) for name, group in scenario.animals.items()}
@@ -45,7 +46,7 @@ def write_labels(folder: Path, world: World) -> None:
         raven.write("\t".join([*_RAVEN_COLUMNS, *carried]) + "\n")
         selection = 0
         for call in rows:
-            place = float(call["x_m"]), float(call["y_m"])
+            place = float(call["x_m"]), float(call["y_m"]), scenario.animals[call["group"]].height_m
             distance_m, channel = min((math.dist(place, p), n) for n, p in enumerate(points, 1))
             start_s, end_s = (float(call[key]) + distance_m / speed for key in ("start_s", "end_s"))
             pitch = pitches.get(int(call["animal"]), 1.0)

@@ -16,7 +16,7 @@ from ...core.errors import InputError
 from ...core.files import replacing
 from ...core.interrupts import deferred_stop
 from ...envs import Needs, Scenario, World, load_scenario
-from ...envs.build.parameters import medium_of
+from ...envs.build.outdoors import medium_of
 from ...envs.checks.world import world_notes
 from ...envs.config.saving import SCENARIO, save_scenario
 from ...envs.results import Results

@@ -12,7 +12,8 @@ from ...audio.propagation import NEAREST_M, REFERENCE_M
 from ...audio.sample_rates import AUDIBLE_HZ, Lowered, octaves_too_high, top_hz
 from ...audio.sounds import Sound
 from ...envs import World
-from ..soundtrack import highest_hz, microphones, mixer_of
+from ...envs.build.outdoors import heights_of, medium_of
+from ..soundtrack import highest_hz, microphone_heights_m, microphones, mixer_of
 
 SR = 44_100
 _USUAL_RMS, _CEILING = 0.15, 0.7  # of full scale
@@ -51,15 +52,16 @@ class Listener:
                 f"hear that at 1/{2**octaves} of its pitch; audio.wav has it as it is",
                 stacklevel=2,
             )
-        sounds = _Audible(world.sounds, octaves)
-        self._world, self._mixer = world, mixer_of(world, 2, SR, world.tick, sounds)
+        self._world, self._sounds = world, _Audible(world.sounds, octaves)
+        self._heights_m: list[float] = []
+        self._stand_at(None)
         self.microphones = np.resize(microphones(world.scenario), 2)
         self._gain = self._most_gain = self._comfortable_gain()
         self._number: int | None = None
         self._volume, self._moved = 1.0, False
         silence = np.zeros((1, world.sources.shape[1]), FRAME)
         silence["sound"] = SILENT
-        mixer_of(world, 2, SR).mix(silence, self.microphones)  # compiles
+        mixer_of(world, self._heights_m, SR).mix(silence, self.microphones)  # compiles
 
     def hear(self, frames: np.ndarray, number: int | None) -> np.ndarray:
         """(samples, 2) from -1 to 1, at animal `number`'s ears, or else at the microphones."""
@@ -77,7 +79,18 @@ class Listener:
         volume = float(not (moving or self._moved or deaf))
         y *= np.linspace(self._volume, volume, len(y), dtype=np.float32)[:, None]
         self._volume, self._moved, self._number = volume, moving, number
+        if moving:
+            self._stand_at(number)
         return self._limited(y)
+
+    def _stand_at(self, number: int | None) -> None:
+        """A mixer's microphones keep their heights, so another height takes another mixer."""
+        world, scenario = self._world, self._world.scenario
+        wanted = microphone_heights_m(scenario) if number is None else heights_of(scenario)[number]
+        heights_m = medium_of(scenario.world).raised(np.resize(wanted, 2)).tolist()
+        if heights_m != self._heights_m:
+            self._heights_m = heights_m
+            self._mixer = mixer_of(world, heights_m, SR, world.tick, self._sounds)
 
     def _at_ears(self, frames: np.ndarray, number: int) -> tuple[np.ndarray, np.ndarray]:
         animal, own = self._world.animals[0, number], frames[:, number, None]

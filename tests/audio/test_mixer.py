@@ -113,14 +113,20 @@ def test_calls_that_overlap_out_of_step_add_in_power_on_average(lag_ticks):
 
 
 @pytest.mark.parametrize("sr", [16000, 44100, 96000])
+@pytest.mark.parametrize("heights_m", [(0, 0), (0.3, 1.5)])
 @pytest.mark.parametrize("ground", ["water", "grass", "forest"])
-def test_each_frequency_loses_what_the_medium_says(ground, sr):
-    medium, distances_m = Medium(15, 40, ground), np.array([0.5, 1.3, 8, 55])
-    for pitch_hz in (200, 1000, 3000, 6400):
-        y = mix(script(80, 1, TONE, 80, pitch_hz), along_x(*distances_m), [], medium, sr=sr)
-        expected = 80 - 20 * np.log10(distances_m / 0.5)
-        expected -= medium.loss_db(distances_m, [pitch_hz])[:, 0]
-        assert level_db(y[-sr // 5 :]) == pytest.approx(expected, abs=0.2)
+def test_each_frequency_loses_what_the_medium_says(ground, heights_m, sr):
+    medium, along_m = Medium(15, 40, ground, reverberation_s=0), np.array([0.5, 1.3, 8, 55])
+    options = {"sr": sr, "heights_m": heights_m[0], "microphone_heights_m": heights_m[1]}
+    distances_m, pitches_hz = np.hypot(along_m, np.ptp(heights_m)), [200, 1000, 3000, 6400]
+    frames = script(80, 4, TONE, 80, pitches_hz)
+    y = mix(frames, along_x(*along_m), [], medium, **options)[-sr // 5 :]
+    pressures = abs(np.fft.rfft(y, axis=0)[np.floor_divide(pitches_hz, 5)]).T * 2**0.5 / len(y)
+    expected = 80 - 20 * np.log10(distances_m / 0.5)[:, None]
+    loss_db = medium.loss_db(distances_m, pitches_hz, *heights_m)
+    misses_db = abs(20 * np.log10(pressures / REFERENCE_PA) - expected + loss_db)
+    bound_db = np.where(loss_db > 25, 2, 0.5) if medium.reflects(heights_m[0]) else 0.2
+    np.testing.assert_array_less(misses_db, bound_db)
 
 
 def test_a_directional_microphone_favours_what_it_faces():
@@ -204,8 +210,9 @@ def test_a_loop_keeps_step_with_its_bands(sr, tick_hz, tmp_path):
     sr=st.sampled_from([8000, 44100]),
     reach_m=st.sampled_from([0, 2, 30]),
     cuts=st.lists(st.integers(0, 60), max_size=12),
+    ground=st.sampled_from(["water", "forest"]),
 )
-def test_chunks_do_not_change_the_samples(seed, tick_hz, sr, reach_m, cuts):
+def test_chunks_do_not_change_the_samples(seed, tick_hz, sr, reach_m, cuts, ground):
     rng = np.random.default_rng(seed)
     frames, microphones = script(60, 4), np.tile(along_x(0, 3), (60, 1))
     frames["sound"] = rng.integers(TONE, 2, (12, 4)).repeat(5, axis=0)
@@ -215,6 +222,7 @@ def test_chunks_do_not_change_the_samples(seed, tick_hz, sr, reach_m, cuts):
     frames["x_m"][:, 0] = 0
     microphones["y_m"][30:, 1] = 50
     options = {"sr": sr, "tick_hz": tick_hz, "reach_m": reach_m, "noise": PinkNoise(100, 3000)}
+    options["medium"] = Medium(ground=ground)
     whole = mix(frames, microphones, [SWEEP, STEADY], **options)
     chunked = mixer(frames, microphones, [SWEEP, STEADY], **options)
     chunks = zip(np.split(frames, sorted(cuts)), np.split(microphones, sorted(cuts)), strict=True)

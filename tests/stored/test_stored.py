@@ -73,6 +73,16 @@ def test_a_stopped_run_goes_on_from_where_it_was():
     assert whole[-5 * sr :].std() > 0.2 * sound.std()
 
 
+def test_a_stopped_run_on_land_goes_on_with_reflection_and_reverberation(monkeypatch):
+    """In 0.1.0 the ground had no bearing on a checkpoint's arrays, so the pond's stands for one."""
+    monkeypatch.setattr("tungara.sims.runs.checkpoints.check_unedited", lambda *_: None)
+    file = Path("run/scenario.toml")
+    file.write_text(file.read_text().replace('ground = "water"', 'ground = "forest"'))
+    result = run("run", resume=True)
+    assert result.summary["complete"]
+    assert result.table("judgements")["time_s"].max() > 10
+
+
 @pytest.mark.parametrize("folder", ["pond", "earlier-pond"])
 def test_a_pond_lives_on(folder):
     before = read_table(f"{folder}/lineages.csv")

@@ -27,12 +27,24 @@ LOUD_SPEAKER["speakers__s__period_s"] = 0
 WALKERS = {"animals__c__species": "critter", "animals__c__count": 700, "males": 0}
 WALKERS |= {"animals__c__brain__file": "oscillator", "animals__c__ears__jitter_db": 0}
 FEW = WALKERS | {"animals__c__count": 450, "world__size_m": [53, 53], "world__ground": "grass"}
+FOREST = {"world__ground": "forest", "world__bands": 20}
+HEIGHTS = {"males": 700, "animals__c__species": "gray-treefrog", "animals__c__count": 500}
+HEIGHTS |= {"animals__c__height_m": 2, "animals__c__ears__jitter_db": 0, "world__ground": "grass"}
+HEIGHTS |= {"animals__c__attention__detect_db": 100}
 
 
 @pytest.mark.parametrize(
     "changes",
-    [{}, {"world__ground": "forest", "world__bands": 20}, BUNCHED, LOUD_SPEAKER, WALKERS, FEW],
-    ids=["even", "forest", "bunched", "loud speaker", "free voices", "few"],
+    [
+        {},
+        FOREST,
+        BUNCHED,
+        LOUD_SPEAKER,
+        WALKERS,
+        FEW,
+        pytest.param(HEIGHTS, marks=pytest.mark.slow),
+    ],
+    ids=["even", "forest", "bunched", "loud speaker", "free voices", "few", "heights"],
 )
 def test_heard_levels_are_within_1_db_of_the_exact_sum(changes):
     unmoved = {"animals__males__attention__detect_db": 100}  # so that both worlds call alike

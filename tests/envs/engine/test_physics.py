@@ -10,47 +10,8 @@ from tungara.audio import Ear
 from tungara.audio.levels import to_db, to_power
 from tungara.audio.propagation import Medium
 from tungara.envs import World, load_scenario
-from tungara.sims import run
 
-PERFECT_EARS = {"threshold_db": -20, "jitter_db": 0, "side_db": 0}
-
-
-@pytest.fixture
-def listen(tmp_path, write):
-    """Band power at some points, tick by tick: from ears, and from microphones there."""
-
-    def listen(points, settings, seconds=1.0):
-        settings = {
-            "world.size_m": [80, 20],
-            "world.noise_db": -100,
-            "run.seed": 1,
-            "animals.ears.species": "critter",
-            "animals.ears.positions_m": points,
-            "animals.ears.activation_hz": 200,
-            "animals.ears.body.gait": "still",
-            "animals.ears.brain.actions": ["answer"],
-            "animals.ears.ears": PERFECT_EARS,
-            **{f"microphones.m{i}.position_m": point for i, point in enumerate(points)},
-            **settings,
-        }
-        scenario = load_scenario(write("[world]"), settings)
-        world, heard = World(scenario), []
-        for _ in range(round(seconds * 200)):
-            world.advance(1)
-            heard.append(to_power(world.ears_db[0, : len(points), 0]))
-        out = tmp_path / f"out{len(list(tmp_path.iterdir()))}"
-        y, sr = soundfile.read(
-            run(scenario, seconds=seconds, audio=True, out=out).folder / "audio.wav"
-        )
-        mixed = [world.ear.power(channel, sr) for channel in y.reshape(len(y), -1).T]
-        return np.swapaxes(heard, 0, 1), np.array(mixed)
-
-    return listen
-
-
-def speaker(name, position_m, **settings):
-    settings |= {"position_m": position_m}
-    return {f"speakers.{name}.{key}": value for key, value in settings.items()}
+from .listening import PERFECT_EARS, caller, speaker
 
 
 def steady_db(power):
@@ -110,17 +71,13 @@ def test_two_equal_incoherent_sources_are_3_db_up(listen, tmp_path):
 
 @pytest.mark.parametrize("ground", ["grass", "forest"])
 def test_land_takes_what_the_medium_says(listen, tone, ground):
-    settings = speaker("s", [1, 10], file=tone(3200), level_db=90) | {"world.ground": ground}
+    settings = speaker("s", [1, 10], file=tone(3200), level_db=110)
+    settings |= {"world.ground": ground, "world.reverberation_s": 0}
     metres = np.array([1, 4, 30, 70])
-    loss_db = Medium(ground=ground).loss_db(metres, 3200)[:, 0]
+    loss_db = Medium(ground=ground, reverberation_s=0).loss_db(metres, 3200)[:, 0]
     for power in listen([[1 + each, 10] for each in metres], settings):
-        expected = 90 - 20 * np.log10(metres / 0.5) - loss_db
+        expected = 110 - 20 * np.log10(metres / 0.5) - loss_db
         np.testing.assert_allclose(steady_db(power), expected, atol=0.6)
-
-
-def caller(species, position_m, **settings):
-    settings |= {"species": species, "positions_m": [position_m], "body.gait": "still"}
-    return {f"animals.{species}.{key}": value for key, value in settings.items()}
 
 
 BABBLER = Path(__file__).with_name("babbler.toml")
