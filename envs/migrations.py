@@ -46,6 +46,8 @@ def migrated(
                 arrays[key] = np.degrees(values) if field.endswith("_deg") else values
     if world.scenario.world.ground != "water":
         arrays |= _over_land(saved, places)
+    more_cues = places["animals.pooled"].shape[-1] - saved["animals.pooled"].shape[-1]
+    arrays["animals.pooled"] = np.pad(saved["animals.pooled"], [(0, 0), (0, 0), (0, more_cues)])
     now_s = saved["worlds.tick"][:, None] / world.ear.tick_hz
     return arrays | {
         "animals.attention.trough_db": saved["animals.attention.peak_db"],

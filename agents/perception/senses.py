@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...core.records import record
 
-MAX_CUES = 8
+MAX_CUES = 32  # each takes 12 bytes of every animal's record
 
 # Work that the tick does only for groups with a sense that needs it, and the settings that it reads
 WORK = {

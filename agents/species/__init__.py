@@ -28,7 +28,7 @@ from ..nets.recogniser import RecogniserSettings
 from ..nets.settings import NetSettings
 from ..perception.call_detection import AttentionSettings
 from ..perception.ears import EarSettings
-from ..perception.senses import SENSES
+from ..perception.senses import MAX_CUES, SENSES
 from ..reflexes import MAX_REFLEXES
 from ..traits import Trait, Within, check_ranges, trait_keys, traits_of
 from .appearance import Look
@@ -66,19 +66,34 @@ class BrainSettings(NetSettings):
     hears_sides: bool = True
     """Without the differences, it has only each band's level."""
     senses: tuple[str, ...] = ()
-    """Its other inputs."""
+    """Its other inputs. "cues" stands for `cue_1` and on, one for each of the task's cues."""
     actions: tuple[str, ...] = Field(("speed", "turn", "call", "pitch"), min_length=1)
-    """Its outputs."""
+    """Its outputs. "picks" likewise stands for `pick_1` and on."""
+
+    def senses_for(self, cues: int) -> list[str]:
+        return _spelled_out(self.senses, "cue", cues)
+
+    def actions_for(self, cues: int) -> list[str]:
+        return _spelled_out(self.actions, "pick", cues)
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
-        for kind, names, known in ("sense", self.senses, SENSES), ("action", self.actions, ACTIONS):
+        for kind, names, known in (
+            ("sense", self.senses_for(MAX_CUES), SENSES),
+            ("action", self.actions_for(MAX_CUES), ACTIONS),
+        ):
             for name in names:
                 if name not in known:
                     raise ValueError(f"unknown {kind} '{name}'; {suggest(name, known)}")
                 if names.count(name) > 1:
                     raise ValueError(f"the {kind} '{name}' is listed twice")
         return self
+
+
+def _spelled_out(names: tuple[str, ...], stem: str, cues: int) -> list[str]:
+    """In a task with no cues it is one, which does nothing, so that the net is still whole."""
+    numbered = [f"{stem}_{k + 1}" for k in range(max(cues, 1))]
+    return [each for name in names for each in (numbered if name == f"{stem}s" else [name])]
 
 
 class Sounding(Settings):
@@ -163,14 +178,14 @@ class Species(Sounding):
     def senses(self) -> frozenset[str]:
         """What its behaviour senses, or its brain as far as the settings say."""
         kind = self.behaviour.kind
-        return usage_of(kind).senses if kind else frozenset(self.brain.senses)
+        return usage_of(kind).senses if kind else frozenset(self.brain.senses_for(MAX_CUES))
 
     @property
     def effects(self) -> set[str]:
         """The same, for what its actions do."""
         if kind := self.behaviour.kind:
             return {BEHAVIOUR_ACTIONS[name].effect for name in usage_of(kind).actions}
-        return {NET_EFFECTS[name] for name in self.brain.actions}
+        return {NET_EFFECTS[name] for name in self.brain.actions_for(1)}
 
     @property
     def chooses(self) -> bool:

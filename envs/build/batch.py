@@ -93,6 +93,20 @@ class Batch:
         return slice(int(self.state.setup[0]["ask_tick"]), int(self.state.setup[0]["judge_tick"]))
 
     @property
+    def answering(self) -> np.ndarray:
+        """The numbers of the task's animals that answer its question. None, if it has no cues."""
+        answers = self.groups["answers"][self.animals["group"][0]] & bool(self.scenario.task.cues)
+        return np.flatnonzero(answers & self.in_task)
+
+    @property
+    def picks(self) -> np.ndarray:
+        """(worlds, animals): the cue that each has named so far; or 1 for yes and 0 for no."""
+        task, pooled = self.scenario.task, self.animals["pooled"]
+        if task.yes_to or not task.cues:
+            return (pooled[..., 0] > 0).astype(int)
+        return 1 + pooled[..., 1 : len(task.cues) + 1].argmax(axis=-1)
+
+    @property
     def played_ticks(self) -> np.ndarray:
         """(worlds,): how long each ran. One stops early once all in `Needs.awaited` are done."""
         return np.minimum(self.state.worlds["next_motor_tick"], self.tick)

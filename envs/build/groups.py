@@ -44,6 +44,7 @@ class Cohort:
     world: WorldSettings
     trait_names: tuple[str, ...]  # of all in its scenario
     policy_memory_s: float | None = None  # if a policy decides for it: the age of its oldest tap
+    cues: int = 0  # of the task
 
     @property
     def numbers(self) -> slice:
@@ -225,8 +226,9 @@ class Cohort:
         bands = band_names(self.world.bands) if net.hears_bands else []
         heard = bands if net.hears_sides else bands[: self.world.bands]
         try:
-            architecture = net.architecture([*heard, *net.senses], net.actions)
-            return architecture.with_inputs([*bands, *net.senses])
+            senses = net.senses_for(self.cues)
+            architecture = net.architecture([*heard, *senses], net.actions_for(self.cues))
+            return architecture.with_inputs([*bands, *senses])
         except InputError as error:
             raise InputError(f"{self.key}.{error}") from None
 
@@ -253,7 +255,16 @@ def cohorts_of(
     for name, settings in sources.items():
         count = settings.count if isinstance(settings, Group) else 1
         remembered_s = memory_s if name in policy else None
-        cohorts[name] = Cohort(name, settings, first, count, scenario.world, names, remembered_s)
+        cohorts[name] = Cohort(
+            name,
+            settings,
+            first,
+            count,
+            scenario.world,
+            names,
+            remembered_s,
+            len(scenario.task.cues),
+        )
         first += count
     return cohorts
 

@@ -44,6 +44,7 @@ def setup_table(scenario: Scenario, ear: Ear, replays: bool) -> np.ndarray:
         "last_row": len(rows_m) - 1,
         "moves": any(group.body.gait != "still" or group.again for group in groups),
         "cues": len(task.cues),
+        "cue_s": task.cue_s or math.inf,
         "yes_or_no": bool(task.yes_to),
         "pools_max": task.pool == "max",
     }
@@ -88,7 +89,7 @@ def group_table(
         row["judges"], row["answers"] = "judges" in cohort.effects, "answers" in cohort.effects
         row["predator"], row["again"] = settings.predator, settings.again
         row["seeks"] = bool(scenario.reached_by(name))
-        row["windowed"] = settings.windowed
+        row["windowed"] = settings.windowed or bool(scenario.task.cue_s)
         row["spacing_m"] = settings.spacing_m or 0
         row["period_factor"] = 1 / cohort.speed_ups[0]
         if settings.call:

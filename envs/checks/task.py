@@ -14,6 +14,7 @@ def task_notes(world: World) -> Iterator[str]:
     task = world.scenario.task
     paid = world.scenario.task_groups if task.sharing else world.needs.policy
     yield from vain_tallies(world, "task.reward", weighted(task.reward), paid)
+    yield from _missing_cues(world)
     yield from _level_leaks(world)
 
 
@@ -60,6 +61,24 @@ def never_tallied(world: World, name: str) -> Iterator[tuple[str, str]]:
     ]
     for applies, tallies, why in rules:
         yield from ((tally, why) for tally in tallies.split() if applies)
+
+
+def _missing_cues(world: World) -> Iterator[str]:
+    """As when `task.cues` is raised and the brains' lists are not, or a glimpse is too brief."""
+    task, step_s = world.scenario.task, world.state.setup[0]["motor_s"]
+    for name, group in world.scenario.animals.items():
+        cohort = world.cohorts[name]
+        picks = {action for action in cohort.outputs if action.startswith("pick_")}
+        lacking = [k for k, on in enumerate(task.cues, 1) if on and f"pick_{k}" not in picks]
+        if picks and lacking and not task.yes_to:
+            yield (
+                f"animals.{name}.brain.actions: they have no pick_{lacking[0]} to name that cue "
+                'by; "picks" gives one for each cue'
+            )
+        if task.cues and task.cue_s and any(sense.startswith("cue_") for sense in cohort.senses):
+            gap_s = max(step_s, 1 / cohort.extremes("activation_hz").min(initial=np.inf))
+            if group.count and task.cue_s < gap_s * (1 - 1e-6):
+                yield f"task.cue_s: animals.{name} look every {gap_s:.3g} s, and may miss the cue"
 
 
 def _level_leaks(world: World) -> Iterator[str]:

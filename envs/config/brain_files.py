@@ -61,10 +61,10 @@ def _role_faults(scenario: Scenario, name: str, brain: Brain) -> Iterator[str]:
     for sense in architecture.inputs:
         if sense.startswith("cue_") and sense not in _cue_senses(scenario):
             yield f"it senses {sense}, and this task has {len(scenario.task.cues)} cues"
-    for sense in group.brain.senses:
+    for sense in group.brain.senses_for(len(scenario.task.cues)):
         if sense in _cue_senses(scenario) and sense not in architecture.inputs:
             yield f"they must sense {sense}, and it doesn't"
-    wanted = group.brain.actions
+    wanted = group.brain.actions_for(len(scenario.task.cues))
     lacking = [action for action in wanted if action not in architecture.outputs]
     stated = "actions" in group.brain.model_fields_set
     if any(a.startswith(("answer", "pick")) for a in lacking) or (stated and lacking == [*wanted]):

@@ -1,9 +1,9 @@
 """The tables of a scenario file. Their documentation and their error messages come from here."""
 
 import math
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from ...agents.perception.senses import MAX_CUES
 from ...agents.species import Sounding, Species
@@ -201,13 +201,24 @@ class Task(Settings):
     per_second: bool = False
     """Divide scores by the episode's length."""
     cues: tuple[Annotated[float, Field(ge=0, le=1e9)], ...] = Field((), max_length=MAX_CUES)
-    """Each episode draws a cue, numbered from 1, with these weights."""
+    """Each episode draws a cue, numbered from 1, with these weights; up to 32. A number, such as 8,
+    is that many equally likely ones."""
+    cue_s: float | None = Field(None, gt=0, le=1e9)
+    """For how long an animal senses the cue after its window opens. By default, all through it."""
     yes_to: tuple[Annotated[int, Field(ge=1)], ...] = ()
     """The cues to which the right `answer` is yes. With none, the right `pick` is the cue."""
     answer_s: tuple[Seconds, Seconds] = (0.0, 1e9)
     """From when to when the answer is read."""
     pool: Literal["mean", "max"] = "mean"
     """How it is summed up over that time."""
+
+    @field_validator("cues", mode="before")
+    @classmethod
+    def _allow_a_count(cls, cues: Any) -> Any:
+        count = cues if type(cues) is int else len(cues) if isinstance(cues, list | tuple) else 0
+        if not 0 <= count <= MAX_CUES:
+            raise ValueError(f"a task can have up to {MAX_CUES} cues, not {count}")
+        return (1,) * count if type(cues) is int else cues
 
     @model_validator(mode="after")
     def _question_is_sound(self) -> Self:

@@ -98,7 +98,7 @@ def _world_rules(scenario: Scenario) -> Iterator[Rule]:
     yield bool(world.noise_file), "world.noise_hz world.noise_edges", "world.noise_file is given"
     yield not food.patches, "food.radius_m food.holds_j food.regrow_s", "food.patches is 0"
     yield not food.holds_j, "food.regrow_s", "food never runs out without food.holds_j"
-    yield not scenario.task.cues, "task.answer_s task.pool", "the task has no cues"
+    yield not scenario.task.cues, "task.cue_s task.answer_s task.pool", "the task has no cues"
     yield not scenario.living, "record.census_s", "no group has a life"
 
 

@@ -122,7 +122,7 @@ def give_birth(state: State, world: int, number: int, serial: int) -> None:
     traits.period_s *= group.period_factor
     animal.clock_step = traits.activation_hz * setup.tick_s
     animal.reserve_j, animal.senses.energy = traits.reserve_j, 1.0
-    show_cue(animal, clock.cue)
+    show_cue(animal, clock.cue, True)
     start_voice(animal, group.repertoire, setup.tick_s)
     leave_call_alone(animal.command)
     if group.control == LEARNED:

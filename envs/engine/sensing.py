@@ -17,9 +17,9 @@ _LEAVING = 0.5  # the sine of the angle away from an edge at which it is out of 
 
 
 @kernel
-def show_cue(animal: Record, cue: int) -> None:
+def show_cue(animal: Record, cue: int, shown: bool) -> None:
     if cue:
-        set_field(animal.senses, _FIRST_CUE + cue - 1, not animal.hushed)
+        set_field(animal.senses, _FIRST_CUE + cue - 1, shown)
 
 
 @kernel
@@ -86,7 +86,7 @@ def look_around(state: State, world: int, first: int, stop: int) -> None:
         if group.windowed:
             since_s = (clock.tick + 0.5) * setup.tick_s - animal.traits.start_s
             animal.hushed = not 0 <= since_s < animal.traits.window_s
-            show_cue(animal, clock.cue)
+            show_cue(animal, clock.cue, not animal.hushed and since_s < setup.cue_s)
         if group.looks:
             _see_edge(setup, animal, x, y)
             _see_threat(state, world, animal, x, y)

@@ -106,6 +106,7 @@ SETUP = record(
     moves="?",
     judges="?",
     cues="i8",
+    cue_s="f8",
     cue_shares=("f8", (MAX_CUES,)),  # cumulative
     yes_to=("i1", (MAX_CUES + 1,)),
     yes_or_no="?",

@@ -11,6 +11,7 @@ from tungara.agents.nets.brain import Brain
 from tungara.audio.frames import SILENT
 from tungara.core.errors import InputError
 from tungara.envs import Needs, World, load_scenario
+from tungara.envs.checks.world import world_notes
 from tungara.sims.cli import make_app
 from tungara.sims.experiments.activation_rate import trills
 from tungara.sims.experiments.recognition import WHINES_ALONE, find_whines, playing
@@ -121,3 +122,37 @@ def test_the_noise_foil_has_the_whines_envelope_and_differs_between_voices():
     pitches = np.corrcoef([np.arange(30), *(each.argmax(axis=1) for each in (a, b, c))])
     assert pitches[0, 1] < -0.8
     assert max(abs(pitches[0, 2]), abs(pitches[2, 3])) < 0.6
+
+
+def test_a_cue_can_be_only_a_glimpse():
+    world, seen = World(load_scenario("words", {"run.seed": 1, "run.worlds": 40})), []
+    for _ in range(world.scenario.ticks):
+        world.advance(1)
+        seen.append(sum(world.animals["senses"][f"cue_{k + 1}"][:, 0] for k in range(8)))
+    since_s = np.arange(len(seen))[:, None] / 20 - world.animals["traits"]["start_s"][:, 0]
+    np.testing.assert_array_equal(seen, (since_s >= -0.025) & (since_s < 0.075))
+
+
+def test_each_of_32_cues_is_sensed_and_can_be_picked(write):
+    nodes = "".join(f"nodes.pick_{k}.bias = 0\n" for k in range(1, 33))
+    links = ", ".join(f'{{source = "cue_{k}", target = "pick_{k}"}}' for k in range(1, 33))
+    inputs, outputs = ([f"{stem}_{k}" for k in range(1, 33)] for stem in ("cue", "pick"))
+    file = write(f"inputs = {inputs}\noutputs = {outputs}\nlinks = [{links}]\n{nodes}", "b.toml")
+    settings = {"task.cues": 32, "task.answer_s": [0, 1], "animals.listener.brain.file": str(file)}
+    world = played("words", settings, worlds=400)
+    assert world.cohorts["sender"].inputs == tuple(inputs)
+    assert set(world.cues) == set(range(1, 33))
+    np.testing.assert_array_equal(world.picks[:, 1], world.cues)
+    assert score(world) == 1
+
+
+@pytest.mark.parametrize("cues", [33, -1, 10**12, [1] * 33])
+def test_too_many_cues_are_refused(cues):
+    with pytest.raises(InputError, match="up to 32 cues"):
+        load_scenario("words", {"task.cues": cues})
+
+
+def test_cues_that_cannot_be_named_or_seen_get_a_note():
+    assert not world_notes(World(load_scenario("words", {"task.cues": 16})))
+    assert "no pick_5" in world_notes(World(load_scenario("signals", {"task.cues": 6})))[0]
+    assert "may miss" in world_notes(World(load_scenario("words", {"task.cue_s": 0.01})))[0]
