@@ -19,6 +19,7 @@ class Purpose(IntEnum):
     BIRTH = 9
     CHANCE = 11
     VARIATION = 20
+    LATENESS = 23
 
 
 STREAMS = (32 + 2, 5, 6, 10)  # the purposes of a behaviour's draws; the first is of the next tick

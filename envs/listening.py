@@ -50,7 +50,7 @@ _SETTINGS = {
     "ears": "threshold_db tuning side_db self_db jitter_db listen_hz",
     "brain": "hidden context taps_s taps relays_s context_delay_s longest_delay_s time_constant_s"
     " context_time_constant_s output_time_constant_s start context_start output_kind weight_spread"
-    " file hears_bands hears_sides senses actions",
+    " file cut hears_bands hears_sides senses actions",
 }
 _WHOLE = np.dtype((np.void, ANIMAL.itemsize))  # NumPy would copy a record field by field
 _MOST_BYTES = 200_000_000  # of remembered sound

@@ -22,7 +22,7 @@ def fit_speaker(world: World, name: str, speaker: Speaker) -> None:
     fitted["group"] = index
     fitted["voice"]["first_sound"] += len(world.sounds)
     donor.state.groups["repertoire"]["first_sound"] += len(world.sounds)
-    for key in "repertoire", "plays", "cue":
+    for key in "repertoire", "plays", "cue", "jitter_s":
         groups[key][index] = donor.state.groups[key][0]
     world.sources[:, number] = fitted
     world.state.spreads[number, : len(donor.trait_names)] = donor.state.spreads[0]

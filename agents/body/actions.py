@@ -24,7 +24,7 @@ ACTION_VALUES = record(**dict.fromkeys(ACTIONS, "f4"))
 
 class Action(NamedTuple):
     meaning: str
-    effect: str  # "calls", "moves", "answers", "judges", or what it changes in a call
+    effect: str  # "calls", "moves", "answers", "judges", "draws", or what it changes in a call
 
 
 BEHAVIOUR_ACTIONS = {
@@ -38,6 +38,11 @@ BEHAVIOUR_ACTIONS = {
         "the repeats of its call's counted note, up to 7 or twice the species' number. It starts "
         "at -1, which draws them as its species does",
         "repeats",
+    ),
+    "repeats_bias": Action(
+        "where repeats are drawn, each further one is exp(this) times as likely as its call's "
+        "weights say. It starts at 0",
+        "draws",
     ),
     "level_db": Action("its calls' level at 0.5 m. It starts as its trait `level_db`", "level"),
     "pitch": Action("a factor on its own pitch, from 0.5 to 2. It starts at 1", "pitch"),

@@ -34,6 +34,7 @@ REPERTOIRE = record(
     steps="i4",
     variants="i4",
     shares=("f4", (MAX_COUNTS,)),  # each variant's cumulative probability
+    counts=("f4", (MAX_COUNTS,)),  # and its repeats
     shaped="?",  # its mind or its reflexes change each call
     varied="?",  # each call differs at random, by the next three SDs
     pitch_sd="f4",
@@ -44,7 +45,7 @@ REPERTOIRE = record(
     random_start="?",  # a speaker is already part-way through its cycle when it is switched on
 )
 # What a mind asks of its next call. Repeats under 0 are drawn.
-DELIVERY = record(repeats="f4", gain_db="f4", pitch="f4", tempo="f4")
+DELIVERY = record(repeats="f4", repeats_bias="f4", gain_db="f4", pitch="f4", tempo="f4")
 VOICE = record(
     sound="i4",  # as in a frame, with the next three
     at_ticks="f4",
@@ -170,11 +171,28 @@ def _shape_call(animal: Record, repertoire: Record, variant: int, tick: int) -> 
 
 
 @kernel
+def _biased_variant(repertoire: Record, bias: float, key: int) -> int:
+    """Gumbel's way to draw by weights, which stays finite for any bias and number of repeats."""
+    chosen, best, below = 0, -math.inf, 0.0
+    for variant in range(repertoire.variants):
+        share, below = repertoire.shares[variant] - below, repertoire.shares[variant]
+        if share > 0:
+            luck = -math.log(-math.log(uniform(branch(key, variant)) + 2.0**-54))
+            score = math.log(share) + bias * repertoire.counts[variant] + luck
+            if score > best:
+                chosen, best = variant, score
+    return chosen
+
+
+@kernel
 def begin_call(animal: Record, repertoire: Record, tick: int) -> None:
     voice = animal.voice
-    variant, draw = 0, uniform(chance(animal, tick, Purpose.REPEATS))
+    key = chance(animal, tick, Purpose.REPEATS)
+    variant, draw = 0, uniform(key)
     if repertoire.evenly:
         variant = int(draw * repertoire.variants)
+    elif animal.delivery.repeats_bias:
+        variant = _biased_variant(repertoire, animal.delivery.repeats_bias, key)
     else:
         while variant < repertoire.variants - 1 and draw >= repertoire.shares[variant]:
             variant += 1

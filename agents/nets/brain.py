@@ -14,6 +14,7 @@ from ...core.files import built_in, replacing
 from ...core.settings import read_toml, validate
 from ..functional_link.expansion import Expansion
 from .architecture import GENE_KINDS, MAX_HZ, Architecture, Layer, Link
+from .cutting import Cut, cut_architecture, cut_genes
 from .settings import NetSettings
 from .wiring import Wiring
 
@@ -81,6 +82,14 @@ class Brain:
     def with_inputs(self, names: Sequence[str]) -> Self:
         """The same brain over a longer or reordered list of inputs. It ignores the new ones."""
         return dataclasses.replace(self, architecture=self.architecture.with_inputs(names))
+
+    def cut(self, *cuts: Cut) -> Self:
+        """Without its "delays", "feedback" or "time_constants", and otherwise the same."""
+        return dataclasses.replace(
+            self,
+            architecture=cut_architecture(self.architecture, cuts),
+            genes=cut_genes(self.architecture, self.genes, cuts),
+        )
 
     def save(self, path: str | Path) -> None:
         """Write an .npz file, whole or not at all."""

@@ -24,6 +24,7 @@ from ..body.dynamics import BodySettings
 from ..body.energy import EnergySettings
 from ..body.motor import MotorSettings
 from ..body.voice import MAX_VARIANTS, FreeVoice, Variation
+from ..nets.cutting import Cut
 from ..nets.recogniser import RecogniserSettings
 from ..nets.settings import NetSettings
 from ..perception.call_detection import AttentionSettings
@@ -60,7 +61,11 @@ class BrainSettings(NetSettings):
     """The brain of a `net`. Without a `file`, each individual gets random weights."""
 
     file: str | None = None
-    """A saved or hand-written brain, or a shipped one by name. It replaces the rest here."""
+    """A saved or hand-written brain, or a shipped one by name. It replaces the rest here, but
+    for `cut`."""
+    cut: tuple[Cut, ...] = ()
+    """A control, for any net: "delays" makes every link instant, "feedback" removes those from the
+    same or a later layer, and "time_constants" makes every unit follow at once."""
     hears_bands: bool = True
     """Whether each band's level and left-right difference are inputs."""
     hears_sides: bool = True

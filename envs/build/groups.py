@@ -14,6 +14,7 @@ from ...agents.body.energy import ENDLESS_J, USUAL_RESERVE_J
 from ...agents.fuzzy import FuzzyController
 from ...agents.genome import reflexes_of
 from ...agents.nets.brain import Architecture, Brain, load_brains
+from ...agents.nets.cutting import cut_architecture
 from ...agents.nets.recogniser import Recogniser
 from ...agents.nets.sparse_program import Program, program_of
 from ...agents.perception.senses import SENSES, work_for
@@ -170,6 +171,8 @@ class Cohort:
         file = self.settings.brain.file
         named = any(brain.extras.get("group") == self.name for brain in load_brains(file))
         brain = Brain.load(file, self.name if named else self.name.removesuffix(OTHERS))
+        if cuts := self.settings.brain.cut:
+            brain = brain.cut(*cuts)
         bands = band_names(self.world.bands)
         inputs = brain.architecture.inputs
         for kind, names, known in (
@@ -228,6 +231,8 @@ class Cohort:
         try:
             senses = net.senses_for(self.cues)
             architecture = net.architecture([*heard, *senses], net.actions_for(self.cues))
+            if net.cut:
+                architecture = cut_architecture(architecture, net.cut)
             return architecture.with_inputs([*bands, *senses])
         except InputError as error:
             raise InputError(f"{self.key}.{error}") from None

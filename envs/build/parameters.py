@@ -77,6 +77,8 @@ def group_table(
         if isinstance(settings, Speaker):
             row["mind"], row["cue"] = Mind.SPEAKER, (settings.cue or 0) if settings.present else -1
             row["plays"] = 2**62 if settings.plays is None else settings.plays
+            row["jitter_s"], row["delay_s"] = settings.jitter_s, settings.delay_s
+            row["first_trigger"], row["stop_trigger"] = _trigger_numbers(settings.trigger, cohorts)
             continue
         row["mind"] = (
             Mind.BEHAVIOUR if cohort.behaviour else Mind.POLICY if name in policy else Mind.NET
@@ -105,6 +107,12 @@ def group_table(
             programs, rows = programs + 1, rows + cohort.count
         row["hears"] = not settings.deaf
     return groups
+
+
+def _trigger_numbers(who: int | str | None, cohorts: dict[str, Cohort]) -> tuple[int, int]:
+    if isinstance(who, str):
+        return cohorts[who].numbers.start, cohorts[who].numbers.stop
+    return (-1, -1) if who is None else (who, who + 1)
 
 
 def _wire(row: np.void, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> None:

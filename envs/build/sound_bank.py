@@ -94,6 +94,7 @@ def _sounds(cohort: Cohort, row: np.ndarray) -> list[Sound]:
     repeats, shares = list(variants), list(variants.values())
     row["lowest_step"], row["steps"], row["variants"] = low, high - low + 1, len(repeats)
     row["shares"][: len(shares)] = np.cumsum(shares)
+    row["counts"][: len(repeats)] = repeats if settings.call.notes else 0  # real calls have none
     return [
         Utterance(
             settings.call, count, 2 ** (step / STEPS_PER_OCTAVE), cohort.speed_ups[1], reverse
@@ -113,8 +114,8 @@ def _possible_repeats(call: Call) -> list[int]:
 
 
 def _starts_at_random(cohort: Cohort, speaker: Speaker, duration_s: float) -> bool:
-    if speaker.random_start is not None:
-        return speaker.random_start
+    if speaker.random_start is not None or speaker.trigger is not None:
+        return bool(speaker.random_start)
     loops = speaker.plays is None and cohort.extremes("period_s").max() <= _UNBROKEN * duration_s
     return bool(speaker.file and not speaker.calls_s and loops and duration_s > _ONE_CALL_S)
 

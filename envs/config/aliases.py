@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from ...agents.behaviours.base import parameters_of
+from ...agents.behaviours.built_in.excitable import Excitable
+
 DEFENDS = "defends"  # not a setting: it picks the territorial form of a behaviour
 _TABLES = ("caller", "chooser", "territory")
 _ELSEWHERE = {
@@ -32,6 +35,10 @@ def resolve_aliases(group: dict[str, Any]) -> None:
                 continue
             if isinstance(place := group.setdefault(holder, {}) if holder else group, dict):
                 place.setdefault(last, value)
+    if is_saved and isinstance(own := group.get("parameters"), dict):
+        # Those were saved before there was excitement, which their species may since have gained.
+        for name, usual in parameters_of(Excitable).items():
+            own.setdefault(name, usual.default)
 
 
 def apply_defends(group: dict[str, Any]) -> str | None:

@@ -42,6 +42,7 @@ _DISPLACES = {
     "layout": ("positions_m", "area_m"),
     "file": ("species", "call"),
     "species": ("file", "calls_s"),
+    "trigger": ("period_s",),
     "taps": ("taps_s",),
     "taps_s": ("taps",),
 }

@@ -99,9 +99,8 @@ def _faults_in(scenario: Scenario) -> Iterator[str]:
 
 def intervention_faults(scenario: Scenario, change: Intervention) -> Iterator[str]:
     who, world = change.who, scenario.world
-    animals = sum(group.count for group in scenario.animals.values())
-    if isinstance(who, int) and who >= animals:
-        yield f"who: there is no animal {who}; there are {animals}, numbered from 0"
+    if isinstance(who, int) and (fault := _missing_animal(scenario, who)):
+        yield f"who: {fault}"
     if isinstance(who, str) and who not in (names := [*scenario.animals, *scenario.speakers]):
         yield f"who: there is no group or speaker '{who}'; {suggest(who, names)}"
     for key in change.changes:
@@ -111,6 +110,13 @@ def intervention_faults(scenario: Scenario, change: Intervention) -> Iterator[st
         yield fault
     if (change.activation_hz or 0) > world.tick_hz:
         yield _too_fast(scenario, "activation_hz", change.activation_hz or 0)
+
+
+def _missing_animal(scenario: Scenario, number: int) -> str | None:
+    animals = sum(group.count for group in scenario.animals.values())
+    if number < animals:
+        return None
+    return f"there is no animal {number}; there are {animals}, numbered from 0"
 
 
 def _outside(scenario: Scenario, position_m: Point | None) -> str | None:
@@ -144,6 +150,12 @@ def _name_faults(scenario: Scenario) -> Iterator[str]:
     for name, group in scenario.animals.items():
         references.append((f"animals.{name}.reaches", group.reaches, names))
         references.append((f"animals.{name}.wants", group.wants, list(scenario.reached_by(name))))
+    for name, speaker in scenario.speakers.items():
+        key, trigger = f"speakers.{name}.trigger", speaker.trigger
+        if isinstance(trigger, str):
+            references.append((key, (trigger,), list(scenario.animals)))
+        elif trigger is not None and (fault := _missing_animal(scenario, trigger)):
+            yield f"{key}: {fault}"
     for key, given, known in references:
         for name in given or ():
             if name not in known:

@@ -146,6 +146,13 @@ class Speaker(Sounding):
     """When it first plays."""
     period_s: Annotated[Trait, Within(0, 86_400)] = 0.0
     """The time from one start to the next. 0 starts again as soon as it ends."""
+    trigger: Annotated[int, Field(ge=0)] | str | None = Field(None, union_mode="left_to_right")
+    """A group's name or an animal's number: in place of a period, it answers their calls, from
+    `start_s` on. It ignores those that begin while it waits or plays."""
+    delay_s: Seconds = 0.0
+    """From the start of that call to its answer. It takes at least one tick."""
+    jitter_s: Seconds = 0.0
+    """Each play is late by up to this long, evenly at random. That doesn't shift later plays."""
     plays: int | None = Field(None, ge=0, le=10**9)
     """How many times it plays. By default, for ever."""
     random_start: bool | None = None
@@ -164,6 +171,16 @@ class Speaker(Sounding):
             raise ValueError("pitch and tempo change a species' call, not a recording")
         if self.calls_s and not self.file:
             raise ValueError("calls_s marks the calls in a file; give it one")
+        return self
+
+    @model_validator(mode="after")
+    def _has_one_timing(self) -> Self:
+        if self.trigger is not None and (self.period_s != 0 or self.random_start):
+            raise ValueError("a trigger replaces period_s and random_start; leave those out")
+        if self.trigger is None and self.delay_s:
+            raise ValueError("delay_s is counted from a call; give a trigger, or set start_s")
+        if self.jitter_s and self.trigger is None and self.period_s == 0 and self.plays != 1:
+            raise ValueError("with no pause between plays, jitter_s has no room; give a period_s")
         return self
 
 

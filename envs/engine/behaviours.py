@@ -34,6 +34,7 @@ def _use_voice(setup: Record, animal: Record, group: Record, asked: Record, tick
     if asked.call > 0:
         voice.next_tick = max(round(_clip(asked.call_at_s / setup.tick_s, 0.0, 1e18)), tick + 1)
         asked.call = asked.call_at_s = 0.0
+    animal.delivery.repeats_bias = _clip(asked.repeats_bias, -1e6, 1e6)
     if group.repertoire.shaped:
         delivery = animal.delivery
         delivery.repeats, delivery.gain_db = asked.repeats, gain_db

@@ -4,9 +4,11 @@ import numpy as np
 
 from ...agents.animal import ABSENT
 from ...agents.body.voice import NEVER, begin_call, play_call, play_tone, read_frame
+from ...agents.draws import Purpose, chance
 from ...audio.frames import TONE
 from ...core.jit import kernel
 from ...core.lanes import WIDTH
+from ...core.random import uniform
 from ...core.records import Record
 from .air import emit, ring_ticks
 from .events import CALL, TONE_CALL, log
@@ -14,12 +16,28 @@ from .state import Mind, State, X, Y
 
 
 @kernel
-def _cue_speaker(speaker: Record, group: Record, tick: int, tick_s: float) -> None:
-    """Set the next play by the clock, so that rounding to ticks never adds up."""
-    speaker.voice.next_tick = NEVER
-    if speaker.plays < group.plays:
+def _is_triggered(state: State, world: int, group: Record, tick: int) -> bool:
+    """By a call of the last tick, since other threads may yet be sounding those of this one."""
+    first_slot, found = world * state.setup[0].sources, False
+    for number in range(group.first_trigger, group.stop_trigger):
+        found |= state.animals[first_slot + number].voice.began_tick == tick - 1
+    return found and tick > 1  # one that has never called holds 0
+
+
+@kernel
+def _cue_speaker(state: State, world: int, speaker: Record, group: Record) -> None:
+    """Set the next play by a trigger, or by the clock so that rounding to ticks never adds up."""
+    voice, tick, tick_s = speaker.voice, state.worlds[world].tick, state.setup[0].tick_s
+    late_s = group.jitter_s * uniform(chance(speaker, speaker.plays, Purpose.LATENESS))
+    if speaker.plays >= group.plays:
+        voice.next_tick = NEVER
+    elif group.first_trigger < 0:
         start_s = speaker.traits.start_s + speaker.plays * speaker.traits.period_s
-        speaker.voice.next_tick = max(round(start_s / tick_s), tick)
+        voice.next_tick = max(round((start_s + late_s) / tick_s), tick)
+    elif voice.next_tick == NEVER and tick * tick_s > speaker.traits.start_s:
+        due_tick = tick - 1 + round((group.delay_s + late_s) / tick_s)
+        if not voice.calling and _is_triggered(state, world, group, tick):
+            voice.next_tick = due_tick
 
 
 @kernel
@@ -52,7 +70,7 @@ def _sound(state: State, world: int, number: int, slot: int, animal: Record, gro
         tallies.calls += voice.calling and not was_calling
     elif group.repertoire.first_sound >= 0:
         if group.mind == Mind.SPEAKER and animal.status != ABSENT:
-            _cue_speaker(animal, group, tick, setup.tick_s)
+            _cue_speaker(state, world, animal, group)
             first = group.repertoire.random_start and not animal.plays and tick >= voice.next_tick
             if first and _come_in(state, state.worlds[world], animal, group):
                 kind = CALL

@@ -212,6 +212,7 @@ def test_deaf_males_overlap_as_often_as_chance_and_hearing_ones_less():
     def measured(deaf):
         settings = {"animals.males.deaf": deaf, "animals.males.count": 2}
         settings |= {"animals.females.count": 0, "record.tracks_hz": 0}
+        settings["animals.males.period_s"] = {"mean": 2.25, "sd": 0.1}  # so that they can alternate
         return run("chorus", seconds=60, worlds=100, seed=5, settings=settings).metrics
 
     deaf, hearing = measured(True), measured(False)

@@ -129,7 +129,10 @@ def test_a_run_and_its_own_tables_agree_among_two_species(tmp_path, write):
         animals.c = {species = "field-cricket", level_db = 40, positions_m = [[9, 11], [11, 11]]}
         record.audio_hz = 16000
     """
-    ran = run(write(text, "mixed.toml"), seconds=40, seed=1, audio=True, out=tmp_path / "run")
+    alike = {"period_s": {"mean": 2.25, "sd": 0.1}, "parameters.excitability": 0}
+    settings = {f"animals.{name}.{k}": v for name in "ab" for k, v in alike.items()}
+    file = write(text, "mixed.toml")
+    ran = run(file, seconds=40, seed=1, settings=settings, audio=True, out=tmp_path / "run")
     assert ran.metrics["b.overlap_ratio"] < 0.3
     again = measure(ran.folder / "calls.csv", duration_s=40, out=tmp_path / "again")
     for key in "neighbours", "phase_counts", "lags", "phase_response":

@@ -22,6 +22,9 @@ class Caller(Behaviour):
         self.due_s = senses.time_s + self.period_s * senses.uniform()
         self.last_s = self.due_s - self.period_s
 
+    def free_period_s(self) -> float:
+        return self.period_s
+
     def trigger_if_due(self, senses: Any, actions: Any) -> None:
         """Commit to the next call if waiting one more activation would make it late."""
         now_s = senses.time_s
@@ -29,5 +32,5 @@ class Caller(Behaviour):
             self.last_s = max(self.due_s, now_s + senses.tick_s)
             actions.call, actions.call_at_s = 1, self.last_s
             wobble = min(max(senses.normal(), -3.0), 3.0)
-            self.cycle_s = self.period_s * (1 + self.jitter * wobble)
+            self.cycle_s = self.free_period_s() * (1 + self.jitter * wobble)
             self.due_s = self.last_s + self.cycle_s

@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 from ..base import trait
-from .caller import Caller
+from .excitable import Excitable
 
 
-class Oscillator(Caller):
+class Oscillator(Excitable):
     """Shifts its rhythm with every call that it hears."""
 
     coupling: float = trait(0.4, low=-1, high=1)
@@ -16,6 +16,7 @@ class Oscillator(Caller):
     """From 1/6 to 1/2, three callers settle in thirds or two against one."""
 
     def step(self, senses: Any, actions: Any) -> None:
+        self.get_excited(senses, actions)
         if senses.call_began and senses.time_s >= self.last_s:
             phase = 2 * math.pi * (1 - (self.due_s - senses.time_s) / self.cycle_s)
             shift = self.coupling * (math.sin(phase) - self.gamma * math.sin(2 * phase))

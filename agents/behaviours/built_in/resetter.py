@@ -3,10 +3,10 @@
 from typing import Any
 
 from ..base import trait
-from .caller import Caller
+from .excitable import Excitable
 
 
-class Resetter(Caller):
+class Resetter(Excitable):
     """Keeps time; a neighbour's call holds up its own."""
 
     reset_slope: float = trait(0.2, low=0, high=1)
@@ -16,6 +16,7 @@ class Resetter(Caller):
     rebound_s: float = 0.0  # from the end of the heard call to its own next
 
     def step(self, senses: Any, actions: Any) -> None:
+        self.get_excited(senses, actions)
         now_s = senses.time_s
         if not senses.hearing_call:  # however late its call is, it waits for a gap
             self.trigger_if_due(senses, actions)

@@ -8,6 +8,8 @@ import pytest
 from tungara.envs import Needs, World, load_scenario
 from tungara.envs.engine.events import CALL, CHOICE
 
+# Resetting alone: males who are alike, and whom hearing doesn't hurry.
+ALIKE = {"animals.males.period_s": {"mean": 2.25, "sd": 0.1}, "animals.males.parameters.hurry": 0}
 AHEAD = 'inputs = ["loudness"]\noutputs = ["speed"]\n[nodes.speed]\nbias = 9\n'
 
 
@@ -31,7 +33,7 @@ def onsets_s(scenario, settings, seconds):
 
 
 def overlap_over_chance(settings):
-    pair = {"animals.males.count": 2, "animals.females.count": 0} | settings
+    pair = {"animals.males.count": 2, "animals.females.count": 0} | ALIKE | settings
 
     def overlap(a, b):
         return np.mean(abs(a[:, None] - b).min(axis=1) < 0.338)
@@ -70,7 +72,7 @@ def test_steady_noise_masks_the_neighbour_and_silences_nobody():
 def test_a_male_attends_only_to_his_loudest_neighbours():
     def period_s(attend_db):
         """Of a male with one near speaker, and a busy one far away."""
-        settings = {
+        settings = ALIKE | {
             "animals.males.positions_m": [[7, 7]],
             "animals.males.attention.attend_db": attend_db,
             "animals.females.count": 0,
