@@ -5,7 +5,7 @@ from enum import Enum
 
 import numpy as np
 
-from ..core.lanes import aligned_zeros, padded
+from ..core.lanes import WIDTH, aligned, aligned_zeros, padded
 from ..core.memory import check_memory
 from .propagation import NEAREST_M, Medium
 from .synthesis import ramp
@@ -17,6 +17,7 @@ _FILTER_S, _FEWEST_TAPS, _MOST_TAPS = 0.001, 48, 1024
 _FAR_M = 50.0  # beyond this, the air's loss bends too sharply for a filter of that length
 _PASSBAND = 0.85  # of the Nyquist frequency; no short filter can delay what lies at the very top
 _RINGING_S, _LEAST_RINGING_S, _MOST_RINGING_S = 0.012, 0.004, 0.025  # the ground's, at 100 m
+_NEGLIGIBLE = 0.003  # of pressure
 
 Way = Enum("Way", "STRAIGHT REFLECTED SCATTERED")
 
@@ -59,7 +60,15 @@ def design(
             if not rings:
                 cut *= gain[0].real / np.maximum(cut.sum(axis=1, keepdims=True), 1e-30)
             filters[step, kind] = np.where(abs(cut) < 1e-12, 0, cut)  # lest products be denormal
-    return filters.reshape(steps, -1, taps), ahead
+    filters = filters.reshape(steps, -1, taps)
+    return _trimmed(filters) if rings else filters, ahead
+
+
+def _trimmed(filters: np.ndarray) -> np.ndarray:
+    """Without the oldest taps, so far as no filter has anything to speak of there."""
+    left_out = np.cumsum(abs(filters[:, :: FRACTIONS // 2]), axis=2).max(axis=(0, 1))
+    first = min(int(np.searchsorted(left_out, _NEGLIGIBLE)), len(left_out) - _FEWEST_TAPS)
+    return aligned(filters[..., first // WIDTH * WIDTH :])
 
 
 def _gains(

@@ -7,6 +7,7 @@ from timing import Row, rates, show
 
 from tungara.audio import Call, Medium, Mixer, PinkNoise, Utterance, to_power
 from tungara.audio.frames import FRAME, MICROPHONE, SILENT, TONE
+from tungara.audio.ground import Ground
 from tungara.core.settings import read_toml
 
 TICK_HZ, VOICES = 200, 16
@@ -31,7 +32,9 @@ def swimming_tones() -> np.ndarray:
     return frames
 
 
-def compare(work: str, frames: np.ndarray, chunk_ticks: int, target: float = 100) -> Row:
+def compare(
+    work: str, frames: np.ndarray, chunk_ticks: int, target: float = 100, ground: Ground = "water"
+) -> Row:
     species = read_toml(str(files("tungara.agents") / "species" / "tungara-male.toml"))
     call = Call.model_validate(species["call"])
     sounds = [Utterance(call, 1, pitch) for pitch in np.linspace(0.9, 1.1, VOICES).tolist()]
@@ -40,7 +43,7 @@ def compare(work: str, frames: np.ndarray, chunk_ticks: int, target: float = 100
     def run() -> float:
         mixer = Mixer(
             sounds,
-            Medium(ground="grass"),
+            Medium(ground=ground),
             tick_hz=TICK_HZ,
             sr=44_100,
             sources=frames.shape[1],
@@ -61,6 +64,8 @@ def measure() -> list[Row]:
         compare("mixing 16 túngara males", chorus(450), 200),
         compare("the same, 20 ms at a time", chorus(450), 4),
         compare("mixing 16 moving voices that never pause", swimming_tones(), 200),
+        compare("mixing 16 túngara males on grass", chorus(450), 200, 20, "grass"),
+        compare("mixing 16 túngara males in forest", chorus(450), 200, 20, "forest"),
         compare("mixing one male", chorus(450, 1), 200),
         compare("mixing 1,000 males", chorus(450, 1000, 2), 200, target=1),
     ]

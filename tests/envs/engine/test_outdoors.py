@@ -9,6 +9,7 @@ from scipy.signal import correlate, hilbert, welch
 from tungara.audio.levels import to_db
 from tungara.core.errors import InputError
 from tungara.envs import World, load_scenario
+from tungara.envs.snapshots import restore, snapshot
 from tungara.sims import run
 
 from .listening import caller, speaker
@@ -176,6 +177,19 @@ def test_weather_is_noise_for_ears_and_microphones_alike(listen, weather, level_
     np.testing.assert_allclose(*by_second, atol=1.5)
     assert by_second[0].min() > 40
     assert level_db is None or by_second[0] == pytest.approx(level_db, abs=1)
+
+
+@pytest.mark.parametrize("count", [4, pytest.param(450, marks=pytest.mark.slow)])
+def test_a_snapshot_holds_the_reverberation_and_the_gusts(write, count):
+    settings = {"world.ground": "forest", "world.wind_m_per_s": 2, "run.seed": 1}
+    settings |= {"animals.males": {"species": "tungara-male", "count": count, "layout": "random"}}
+    whole, resumed = (World(load_scenario(write("[world]"), settings), threads=1) for _ in range(2))
+    whole.advance(400)
+    restore(resumed, snapshot(whole))
+    for world in whole, resumed:
+        world.advance(20)
+    assert whole.state.air.emitted[-1].any()
+    np.testing.assert_array_equal(whole.ears_db, resumed.ears_db)
 
 
 def test_too_many_heights_are_refused(write):

@@ -84,6 +84,18 @@ def test_an_animals_ears_hear_a_side_and_deaf_ones_nothing():
     assert not levels(**{"animals.critters.deaf": True}).any()
 
 
+def test_a_perched_animals_ears_are_heard_from_its_perch():
+    def level_db(height_m):
+        settings = speaker([6, 7], 1, 1000) | {"animals.critters.height_m": height_m}
+        world = prepare("critters", settings | {"world.high_hz": 1600}, None, None).world(False)
+        listener = Listener(world)
+        for _ in range(8):
+            y = listener.hear(world.advance(10).trace[0], 0)
+        return 20 * np.log10(y.std())
+
+    assert level_db(3) - level_db(7) == pytest.approx(10 * np.log10(50 / 10), abs=0.5)
+
+
 @pytest.mark.parametrize("tick_hz", [200, 70])
 def test_a_videos_sound_is_as_long_as_its_picture_and_in_step(tick_hz, tmp_path):
     settings = speaker([6, 10], 0.2, 1000, start_s=0.5, period_s=1.0) | {"world.tick_hz": tick_hz}
