@@ -19,7 +19,8 @@ LEAST_ABOVE_DB = 10.0  # the loudest call over the background, in its own band
 _CALM_FRAMES = 6  # over which levels are averaged
 _CLIP_S = 1.5  # a shorter recording may be all call
 _QUIET_SHARE, _QUIET_SHARE_OF_CLIP = 0.2, 0.07  # of the time
-_LOUD_S, _LOUD_SHARE = 0.2, 0.04  # a band is judged by this much of its loudest time
+# A band is judged by this much of its loudest time. More would drown a few calls in a long file.
+_LOUD_SHARE, _LOUD_S = 0.04, (0.2, 1.2)
 _PEAK_DB, _STEADY_PEAK_DB = 5.0, 10.0  # over the frequencies on either side
 _WIND_HZ = 300.0  # lower sound must be much louder to be taken for the caller
 _NEEDS_PITCH_HZ, _PITCH_DB = 700.0, 13.0  # a line's height over the frequencies around it
@@ -64,9 +65,8 @@ def find_caller(
         caller = _caller(power, quiet, peak, sounding, wanted)
         return _without_wind(caller, y, sr, bands, sounding)
 
-    count = min(
-        max(round(_LOUD_S / bands.hop_s), round(_LOUD_SHARE * power.shape[1])), power.shape[1]
-    )
+    loud_s = np.clip(_LOUD_SHARE * len(y) / sr, *_LOUD_S)
+    count = min(round(loud_s / bands.hop_s), power.shape[1])
     loud = to_power(db(np.partition(power, -count, axis=1)[:, -count:]).mean(axis=1))
     rises_db = db(power.max(axis=1) / quiet) * wanted
     changing = [
@@ -99,7 +99,15 @@ def find_caller(
             caller = Caller(_hill(quiet, peak) * wanted, beside, quiet, peak, True)
         else:
             caller = _caller(power, quiet, peak, sounding, wanted)
+            for band, frames in _along_sweep(power, loud, peak, sounding):
+                if bands.hz[band] > _WIND_HZ and _has_pitch(y, sr, bands, band, frames):
+                    more = _caller(power, quiet, band, frames, wanted).own
+                    caller = caller._replace(own=np.maximum(caller.own, more))
             caller = _without_wind(caller, y, sr, bands, sounding)
+            # A thump reaches the highest bands too, and there it looks like a faint call.
+            his = caller.spectrum * caller.own * calm
+            if his.max() > his[peak] * to_power(_CORE_DB):
+                continue
         others = [
             float(bands.hz[band])
             for _, band, _ in ranked[place:]
@@ -192,9 +200,26 @@ def _caller(
     own[_around(his, peak, _CORE_DB)] = 1
     own = grey_closing(own, _GAP_BANDS)
     own = np.maximum(own, uniform_filter1d(own, 3))
-    own[: min(int(np.argmax(np.diff(his) > 0)), peak)] = 0  # the slope of wind and rumble
+    lowest = min([peak, *_peaks(his, _RISE_DB)])
+    own[: his[: lowest + 1].argmin()] = 0  # the slope of wind and rumble
     spectrum = np.maximum(power[:, sounding].mean(axis=1) - background, 0)
     return Caller(own * wanted, background, spectrum, peak, False)
+
+
+def _along_sweep(
+    power: np.ndarray, loud: np.ndarray, peak: int, sounding: np.ndarray
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Bands that a slow sweep passes long before or after his loudest, and the frames of each."""
+    from scipy.ndimage import binary_propagation, maximum_filter1d
+
+    swept = _around(loud, peak, _CORE_DB)
+    on = power[swept] >= loud[swept, None] / 4
+    calling = binary_propagation(sounding, mask=on.any(axis=0))
+    for band, frames in enumerate(on & calling, swept.start):
+        near = maximum_filter1d(sounding, _REACH_FRAMES)
+        if frames.any() and near[frames].mean() < 0.2:
+            yield band, frames
+            sounding = sounding | frames
 
 
 def _without_wind(

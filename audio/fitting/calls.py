@@ -9,7 +9,7 @@ import numpy as np
 from ...core.settings import validate
 from ..calls import Call
 from .cleaning import Cut
-from .notes import measure_run, spacing_s
+from .notes import is_near, measure_pulsed, measure_run, spacing_s
 from .segments import Run, alike, runs_of
 from .spectra import analytic
 
@@ -24,9 +24,8 @@ def candidates(cuts: list[Cut], sr: int) -> Iterator[Call]:
 
     How often the last note repeats comes from all the cuts.
     """
-    calls = [runs_of(analytic(np.pad(cut.clean, sr // 50)), sr, cut.residue) for cut in cuts]
-    lengths_s = np.cumsum([cut.span.duration_s for cut in cuts[:_MOST_TRIED]])
-    models = calls[: 1 + int(np.searchsorted(lengths_s[:-1], _TRIED_S))]
+    calls = [_runs(cut, sr) for cut in cuts]
+    models = calls[: _tried(cuts)]
     # The commonest call may lack an ornament that many others have.
     models += [call for call in calls if len(call) == len(calls[0]) + 1][:1]
     for model in models:
@@ -38,6 +37,31 @@ def candidates(cuts: list[Cut], sr: int) -> Iterator[Call]:
         if len(model) > 1:
             whole = [[sound for run in model for sound in run]]
             yield _fitted(whole, [whole])
+
+
+def pulsed_candidates(cuts: list[Cut], sr: int, pulse_hz: float) -> Iterator[Call]:
+    """Calls of one note that pulses at about this rate, from the same cuts."""
+    for cut in cuts[: _tried(cuts)]:
+        keys = measure_pulsed([sound for run in _runs(cut, sr) for sound in run], pulse_hz).keys
+        yield _call({"note1": keys})
+
+
+def states_rate(call: Call, pulse_hz: float) -> bool:
+    """Whether some note pulses, or repeats, at about this rate."""
+    return any(
+        is_near(note.pulse_hz, pulse_hz)
+        or (note.repeats != 1 and is_near(1 / (note.duration_s + note.gap_s), pulse_hz))
+        for note in call.notes.values()
+    )
+
+
+def _runs(cut: Cut, sr: int) -> list[Run]:
+    return runs_of(analytic(np.pad(cut.clean, sr // 50)), sr, cut.residue)
+
+
+def _tried(cuts: list[Cut]) -> int:
+    lengths_s = np.cumsum([cut.span.duration_s for cut in cuts[:_MOST_TRIED]])
+    return 1 + int(np.searchsorted(lengths_s[:-1], _TRIED_S))
 
 
 def _lined_up(model: list[Run], call: list[Run]) -> list[Run] | None:
@@ -72,12 +96,18 @@ def _fitted(typical: list[Run], matched: list[list[Run]]) -> Call:
             keys["repeats"] = [Counter(counts)[count] for count in range(max(counts) + 1)]
         elif repeats > 1:
             keys["repeats"] = repeats
-        notes[f"note{place + 1}"] = {key: _rounded(value) for key, value in keys.items()}
+        notes[f"note{place + 1}"] = keys
         end_s = note.start_s + repeats * duration_s + (repeats - 1) * keys.get("gap_s", 0)
-    return validate(Call, {"notes": notes}, "the fit went astray")
+    return _call(notes)
+
+
+def _call(notes: dict[str, Any]) -> Call:
+    return validate(Call, {"notes": _rounded(notes)}, "the fit went astray")
 
 
 def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _rounded(each) for key, each in value.items()}
     if isinstance(value, tuple | list):
         return [_rounded(each) for each in value]
     return float(f"{value:.4g}") if isinstance(value, float) else value

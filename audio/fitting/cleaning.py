@@ -63,9 +63,7 @@ def cut_out(
     y = y - y.mean(dtype=float)
     y = (y / abs(y).max()).astype(np.float32)
     bands = in_bands(y, sr)
-    wanted = (bands.hz + bands.widths_hz / 2 >= low_hz) & (
-        bands.hz - bands.widths_hz / 2 <= high_hz
-    )
+    wanted = bands.within(low_hz, high_hz)
     if not wanted.any():
         raise InputError(f"at its sample rate it holds no sound above {sr / 2:,.0f} Hz")
     if marks_s is None:

@@ -18,6 +18,7 @@ FASTEST_PULSE_HZ = 600.0
 
 _MOST_UNPULSED = 3  # more like sounds than this are pulses
 _OWN_SWEEP, _SLOWER_THAN_SWEEPS_HZ = 0.02, 100.0  # octaves in a pulse; faster ones have no room
+_NEAR = 1.35  # the ratio of two pulse rates that one male could have
 _STEEPER = 1.5, 2.5, 4
 _SLOTS = 24  # of time, in a pulse's period
 _STACK_LEAD = 0.15  # a stack may leave this much more noise, since its lines are real
@@ -46,6 +47,16 @@ def measure_run(run: Run, opens_call: bool) -> Measured:
     changes = abs(np.diff(np.log(np.diff(beats_s))))
     is_trill = len(run) > _MOST_UNPULSED and np.mean(changes < 0.2) >= 0.75
     return _measure(whole, _EDGE if opens_call else _EDGE_IN_ECHO, beats_s if is_trill else None)
+
+
+def measure_pulsed(run: Run, pulse_hz: float) -> Measured:
+    """As one note, which is known to pulse at about this rate."""
+    whole = run[0]._replace(end_s=run[-1].end_s)
+    return _along(whole, strongest_line(whole.y.real, whole.sr), False, _EDGE, None, pulse_hz)
+
+
+def is_near(pulse_hz: float | None, known_hz: float) -> bool:
+    return pulse_hz is not None and 1 / _NEAR < pulse_hz / known_hz < _NEAR
 
 
 def _is_regular(run: Run) -> bool:
@@ -77,16 +88,23 @@ def _measure(sound: Sound, edge: float, beats_s: np.ndarray | None) -> Measured:
 
 
 def _along(
-    sound: Sound, line: Line, is_fundamental: bool, edge: float, beats_s: np.ndarray | None
+    sound: Sound,
+    line: Line,
+    is_fundamental: bool,
+    edge: float,
+    beats_s: np.ndarray | None,
+    known_hz: float = 0,
 ) -> Measured:
     y, sr = sound.y, sound.sr
     hz = along(line, len(y), sr)
-    tone = tone_of(y, sr, hz, is_fundamental)
+    tone = tone_of(y, sr, hz, is_fundamental, known_hz)
     fundamental_hz = float(np.average(line.hz, weights=line.weights)) / tone.number
     # Harmonics beat at the fundamental, which is pitch and not loudness.
     power = smooth(abs(y) ** 2, 2 * sr / fundamental_hz)
     fine = np.sqrt(np.maximum(resample(power, sr, ENVELOPE_HZ), 0))
     pulse_hz = pulse_rate(fine, min(FASTEST_PULSE_HZ, fundamental_hz / 2))
+    if known_hz and not is_near(pulse_hz, known_hz):
+        pulse_hz = known_hz
     if beats_s is not None:
         beat_hz = 1 / float(np.median(np.diff(beats_s)))
         if pulse_hz and pulse_hz > 1.7 * beat_hz:
@@ -103,7 +121,10 @@ def _along(
     if pulse_hz and pulse_hz < _SLOWER_THAN_SWEEPS_HZ and not is_fundamental:
         octaves, offset, bent_hz = _pulse_sweep(y, sr, hz, tone.number, pulse_hz, shape)
         if abs(octaves) > _OWN_SWEEP:
-            line, tone = line._replace(hz=line.hz * 2**offset), tone_of(y, sr, bent_hz)
+            line, tone = (
+                line._replace(hz=line.hz * 2**offset),
+                tone_of(y, sr, bent_hz, False, known_hz),
+            )
             keys = keys | {"pulse_sweep": round(octaves, 2)}
     line = line._replace(times_s=line.times_s - shape.start_s, hz=line.hz / tone.number)
     pitch = fitted_pitch(line, keys["duration_s"])

@@ -66,8 +66,13 @@ def along(line: Line, count: int, sr: int) -> np.ndarray:
     return np.clip(pitch_curve(note, np.arange(count) / sr), LOWEST_HZ / 2, sr / 2)
 
 
-def tone_of(clear: np.ndarray, sr: int, hz: np.ndarray, is_fundamental: bool = False) -> Tone:
-    """Of an analytic signal whose strongest line, or fundamental, has these frequencies."""
+def tone_of(
+    clear: np.ndarray, sr: int, hz: np.ndarray, is_fundamental: bool = False, pulse_hz: float = 0
+) -> Tone:
+    """Of an analytic signal whose strongest line, or fundamental, has these frequencies.
+
+    If it is known to pulse, the sidebands of that rate are not taken for harmonics.
+    """
     turns = np.cumsum(hz) / sr
     spectrum, mean_hz = _levelled(clear.real, sr, hz), hz.mean()
     if is_fundamental:
@@ -76,8 +81,8 @@ def tone_of(clear: np.ndarray, sr: int, hz: np.ndarray, is_fundamental: bool = F
     # A pulsed tone keeps its phase, where a stack of harmonics doesn't.
     nearby = smooth(shifted, 3.5 * sr / mean_hz)
     steady = abs(smooth(nearby, 0.03 * sr)).sum() > 0.85 * abs(nearby).sum()
-    most = 3 if steady else min(_HIGHEST_STRONGEST, int(turns[-1] / 3))
-    number = _harmonic_number(spectrum, min(most, int(mean_hz / LOWEST_HZ)))
+    most = 3 if steady or pulse_hz else min(_HIGHEST_STRONGEST, int(turns[-1] / 3))
+    number = _harmonic_number(spectrum, min(most, int(mean_hz / max(LOWEST_HZ, 4 * pulse_hz))))
     return Tone(number, _amplitudes(spectrum, number))
 
 

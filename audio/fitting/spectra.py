@@ -1,6 +1,7 @@
 """Spectrograms, and the bands in which calls are looked for and compared."""
 
-from typing import NamedTuple
+import functools
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,19 +44,30 @@ class Bands(NamedTuple):
     def widths_hz(self) -> np.ndarray:
         return np.gradient(self.hz)
 
+    def within(self, low_hz: float, high_hz: float) -> np.ndarray:
+        """Which bands reach into a range."""
+        return (self.hz + self.widths_hz / 2 >= low_hz) & (self.hz - self.widths_hz / 2 <= high_hz)
 
-def in_bands(y: np.ndarray, sr: int) -> Bands:
+
+def in_bands(y: np.ndarray, sr: int, hop_s: float = HOP_S) -> Bands:
+    power, hz = spectrogram(y, sr, hop_s=hop_s)
+    weights, centres_hz = _pooling(sr, len(hz))
+    return Bands((weights @ power).astype(float), centres_hz, round(hop_s * sr) / sr)
+
+
+@functools.lru_cache(8)
+def _pooling(sr: int, bins: int) -> tuple[Any, np.ndarray]:
+    """A sparse (bands, bins) matrix, and the bands' centres."""
     from scipy.sparse import csr_array
 
-    power, hz = spectrogram(y, sr)
+    hz = np.linspace(0, sr / 2, bins)
     centres = [_LOWEST_HZ]
     while (higher := centres[-1] + max(_STEP_HZ, _STEP * centres[-1])) < sr / 2:
         centres.append(higher)
     reach_hz = 1.5 * np.gradient(centres)[:, None]
     weights = np.maximum(1 - abs(hz - np.c_[centres]) / reach_hz, 0)
     weights /= weights.sum(axis=1, keepdims=True)
-    pooled = csr_array(weights.astype(np.float32)) @ power
-    return Bands(pooled.astype(float), np.array(centres), round(HOP_S * sr) / sr)
+    return csr_array(weights.astype(np.float32)), np.array(centres)
 
 
 def db(power: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """From recordings of a caller to two voices that copy him: his own calls, and notes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from ..calls import Call
 from ..sounds import Utterance
-from .calls import candidates
+from .calls import candidates, pulsed_candidates, states_rate
 from .cleaning import Cut, Found
 from .match import Match, Picture, Target, picture
 from .measures import CallMeasures, measure_calls
@@ -21,7 +22,7 @@ _USUAL_LENGTH = 0.45  # the shorter of two calls over the longer
 _SHAPE_DB = 30.0
 _CLEAR_DB = 100.0  # this much more clearance is worth as much as being wholly typical
 _SURE_MATCH = 0.92  # notes this good end the search
-_BETTER = 0.01
+_BETTER, _FAR_BETTER = 0.01, 1.5  # a difference of matches, and a ratio
 
 
 class Copy(NamedTuple):
@@ -64,10 +65,11 @@ def fit_voice(recordings: list[Found], sr: int) -> VoiceFit:
             taken.append(k)
 
     targets = [Target(cuts[k], sr) for k in his]
-    notes, notes_copy = _best_notes([cuts[k] for k in his], targets, sr)
-    used = sorted({sources[k] for k in his})
+    onsets_s = [recordings[source].onsets_s for source in sorted({sources[k] for k in his})]
+    measures = measure_calls([cuts[k] for k in his], onsets_s, sr)
+    notes, notes_copy = _notes([cuts[k] for k in his], targets, sr, measures.pulse_hz)
     return VoiceFit(
-        measure_calls([cuts[k] for k in his], [recordings[k].onsets_s for k in used], sr),
+        measures,
         [cuts[k] for k in taken],
         [sources[k] for k in taken],
         _copy(targets, [cuts[k].clean for k in taken], sr),
@@ -78,10 +80,22 @@ def fit_voice(recordings: list[Found], sr: int) -> VoiceFit:
     )
 
 
-def _best_notes(cuts: list[Cut], targets: list[Target], sr: int) -> tuple[Call, Copy]:
-    """Those of a less typical call, or more of them, are taken only if they match better."""
+def _notes(
+    cuts: list[Cut], targets: list[Target], sr: int, pulse_hz: float | None
+) -> tuple[Call, Copy]:
+    """The match can't see pulses, so notes that lack his are kept only if they match far better."""
+    notes, copy = _best(candidates(cuts, sr), targets, sr)
+    if pulse_hz and not states_rate(notes, pulse_hz):
+        pulsed, pulsed_copy = _best(pulsed_candidates(cuts, sr, pulse_hz), targets, sr)
+        if copy.match < _FAR_BETTER * pulsed_copy.match:
+            return pulsed, pulsed_copy
+    return notes, copy
+
+
+def _best(calls: Iterable[Call], targets: list[Target], sr: int) -> tuple[Call, Copy]:
+    """A later call, or one of more notes, is taken only if it matches better."""
     copies = []
-    for place, call in enumerate(candidates(cuts, sr)):
+    for place, call in enumerate(calls):
         sounds = [Utterance(call, repeats).waveform(sr) for repeats, _ in call.variants()]
         copy = _copy(targets, sounds, sr)
         copies.append((copy.match - _BETTER * (place + len(call.notes)), call, copy))

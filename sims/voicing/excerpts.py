@@ -1,13 +1,16 @@
 """The part of a recording that `voice` listens to, and the calls marked in it."""
 
 import re
+import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from ...audio.annotations import read_marks
-from ...audio.recordings import read_header, stream_mono
+from ...audio.fitting.search import clearest_start_s
+from ...audio.recordings import read_header, resample, stream_mono
 from ...core.errors import InputError, suggest
 
 MAX_SECONDS = 120.0
@@ -28,9 +31,10 @@ def read_excerpt(
     end_s: float | None,
     annotations: Path | None,
     label: str | None,
+    band_hz: tuple[float, float],
 ) -> Excerpt:
-    """Of a long recording with marks, the two minutes that hold most of them."""
-    duration_s = read_header(path).duration_s
+    """Of a long recording, the two minutes with most marks, or else with the clearest calling."""
+    own_sr, duration_s = read_header(path)
     end_s = duration_s if end_s is None else min(end_s, duration_s)
     if duration_s and not 0 <= start_s < end_s:
         raise InputError(
@@ -47,17 +51,25 @@ def read_excerpt(
         end_s = min(end_s, max(last_s for _, last_s in marks) + _AROUND_S, start_s + MAX_SECONDS)
         marks_s = [(first_s - start_s, last_s - start_s) for first_s, last_s in marks]
     elif end_s - start_s > MAX_SECONDS:
-        raise InputError(
-            f"{path}: {end_s - start_s:,.0f} s is over the limit of {MAX_SECONDS:.0f}; "
-            "choose a part with --start-s and --end-s, or mark calls and give --annotations"
+        blocks = _blocks(path, own_sr, start_s, end_s)
+        start_s += clearest_start_s(blocks, own_sr, MAX_SECONDS, *band_hz)
+        end_s = start_s + MAX_SECONDS
+        warnings.warn(
+            f"{path.name} is long, so only its clearest part was used, from {start_s:.0f} to "
+            f"{end_s:.0f} s; choose another with --start-s and --end-s",
+            stacklevel=3,
         )
-    blocks, done = [], 0
-    for block in stream_mono(path, sr):
-        if done + len(block) >= start_s * sr:
-            blocks.append(block[max(round(start_s * sr) - done, 0) : round(end_s * sr) - done])
-        if (done := done + len(block)) >= round(end_s * sr):
-            break
-    return Excerpt(np.concatenate([np.zeros(0, np.float32), *blocks]), start_s, marks_s)
+    y = np.concatenate([np.zeros(0, np.float32), *_blocks(path, own_sr, start_s, end_s)])
+    return Excerpt(resample(y, own_sr, sr), start_s, marks_s)
+
+
+def _blocks(path: Path, own_sr: int, start_s: float, end_s: float) -> Iterator[np.ndarray]:
+    first, stop, done = round(start_s * own_sr), round(end_s * own_sr), 0
+    for block in stream_mono(path):
+        if done + len(block) > first:
+            yield block[max(first - done, 0) : stop - done]
+        if (done := done + len(block)) >= stop:
+            return
 
 
 def _marked(

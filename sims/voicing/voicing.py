@@ -94,7 +94,7 @@ def voice(
     found: list[tuple[Path, Found]] = []
     faults = []
     for path, table in zip(paths, tables, strict=True):
-        excerpt = read_excerpt(path, sr, start_s, end_s, table, label)
+        excerpt = read_excerpt(path, sr, start_s, end_s, table, label, (low_hz, high_hz))
         try:
             found.append((path, _caller_in(excerpt, sr, low_hz, high_hz, pause_s)))
         except InputError as error:

@@ -85,6 +85,7 @@ def test_every_built_in_call_is_recovered(name, above_noise_db):
     st.floats(500, 4000), st.floats(0.7, 1.4), st.floats(0.3, 0.8), st.none() | st.floats(15, 120)
 )
 @example(500, 0.707, 0.7, 53)  # each pulse alone is like a knock
+@example(2000, 2, 1.2, None)  # its ends are far in time from his loudest band
 def test_any_sweep_and_pulse_rate_are_recovered(pitch_hz, ratio, duration_s, pulse_hz):
     note = {"duration_s": duration_s, "pitch_hz": pitch_hz, "end_hz": pitch_hz * ratio}
     call = Call(notes={"a": note | {"pulse_hz": pulse_hz, "harmonics": [1, 0.3]}})
@@ -144,6 +145,12 @@ def test_wind_is_refused_however_a_phone_filters_it(slope, corner_hz, cut_hz):
         cut_out(wind, SR)
 
 
+def test_the_faint_top_of_handling_noise_is_no_call(data):
+    (file,) = (data / "frogs").glob("*/coastal-plains-leopard-frog-5.mp3")
+    with pytest.raises(InputError, match="handling"):
+        cut_out(*read_mono(file))
+
+
 @pytest.mark.parametrize("name", ["bullfrog", "spring-peeper"])
 def test_a_caller_is_found_and_cleaned_under_louder_wind(name):
     call = Call(**SPECIES[name]["call"])
@@ -176,6 +183,15 @@ def test_a_trill_that_speeds_up_with_a_sweep_in_each_pulse_is_recovered():
     call = Call(notes={"a": {"duration_s": 1.25, "pitch_hz": 4000} | trill})
     (found,) = fit_of(recorded(call, 2, 30)).notes.notes.values()
     assert found.model_dump(include=set(trill)) == pytest.approx(trill, rel=0.1)
+
+
+@pytest.mark.parametrize("pulse_hz", [150, 280])
+def test_fast_pulses_keep_their_rate_though_their_spectrum_is_a_stack(pulse_hz):
+    since_s = np.arange(SR // 8) / SR % (1 / pulse_hz)
+    call = np.sin(2 * np.pi * 3500 * since_s) * np.exp(-since_s * pulse_hz * 4)
+    y = np.tile(np.pad(call, SR // 4), 3)
+    (found,) = fit_of(y + np.random.default_rng(0).normal(0, 0.003, len(y))).notes.notes.values()
+    assert found.pulse_hz == pytest.approx(pulse_hz, rel=0.03)
 
 
 def test_a_missing_band_cannot_hide_in_the_match():

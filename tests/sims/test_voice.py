@@ -85,6 +85,7 @@ def test_he_yields_to_his_own_kind_and_not_to_a_cricket(toad):
             "animals.males.species": toad.file,
             "animals.males.positions_m": [[7, 7]],
             "animals.females.count": 0,
+            "task": {},
             "speakers.other": {"species": str(species), "position_m": [9, 7], "period_s": 0.6},
         } | {f"animals.males.{key}": value for key, value in more.items()}
         return run("chorus", settings=settings, seconds=60, seed=0, out=name).metrics["males.calls"]
@@ -115,6 +116,18 @@ def test_each_recording_of_the_species_gives_calls_and_others_are_named():
     with pytest.warns(UserWarning, match="left out c.wav: its loudest caller is unlike"):
         result = voice(files, kind="real")
     assert sorted(result.fit.sources) == [0, 0, 1, 1]
+
+
+def test_a_long_recording_is_searched_for_its_calls_and_not_its_loudest_noise():
+    calls = soundfile.read(record("calls.wav", (TOAD, 0.02, [0.5, 2, 3.5])))[0]
+    y = np.random.default_rng(1).normal(0, 0.001, 300 * SR)
+    y[20 * SR : 30 * SR] *= 100
+    y[250 * SR :][: len(calls)] = calls
+    soundfile.write("night.wav", y, SR)
+    with pytest.warns(UserWarning, match="only its clearest part"):
+        fit = voice("night.wav").fit
+    starts_s = sorted(take.span.start_s for take in fit.takes)
+    assert starts_s == pytest.approx([250.5, 252, 253.5], abs=0.05)
 
 
 def test_a_recording_is_never_replaced(toad):
