@@ -16,7 +16,7 @@ from .filters import tick_starts
 from .levels import REFERENCE_PA, sounding_rms
 from .recordings import read_mono, resample
 from .synthesis import fade_edges, synthesize
-from .takes import play_take
+from .takes import play_take, pulse_period_s, stretched
 
 _SHORTEST_S = 0.001  # of a recording
 
@@ -114,11 +114,7 @@ class Recording(Sound):
         return part
 
     def _stretched(self, tempo: float) -> np.ndarray:
-        import librosa
-
-        window = 2 ** round(math.log2(0.02 * self._sr))
-        y = librosa.effects.time_stretch(np.pad(self._y, (0, window)), rate=tempo, n_fft=window)
-        y = y[: math.ceil(len(self._y) / tempo)]
+        y = stretched(self._y, self._sr, tempo, pulse_period_s(self._y, self._sr))
         fade_edges(y, self._sr)
         return y * (REFERENCE_PA / sounding_rms(y, self._sr))
 

@@ -17,6 +17,7 @@ from .synthesis import fade_edges
 
 _HOP_S = 0.01  # half a grain, which keeps the pitch of anything over about 80 Hz
 _HOPS_IN_PULSE = 4  # a grain that spanned two pulses would keep their rate too
+_MOST_CYCLES = 40  # from grain to grain, or a bat's short calls would fall between grains
 _FASTEST_PULSE_HZ = 100.0  # faster ones are heard as pitch
 
 
@@ -25,18 +26,25 @@ def play_take(
 ) -> np.ndarray:
     """Part of a sound file in float32 pascals, for a stated level of 0 dB."""
     y, own_sr, pulse_s = _take(file, _stamp(file), span_s)
-    hop_s = min(_HOP_S, pulse_s / _HOPS_IN_PULSE / max(tempo / pitch, 1))
     # At the file's own rate, so that the ear and the mixer get one sound.
-    y = stretched(y, round(hop_s * own_sr), tempo / pitch)
+    y = stretched(y, own_sr, tempo / pitch, pulse_s)
     y = y * np.float32(REFERENCE_PA / sounding_rms(y, own_sr * pitch))
     return resample(y, own_sr * pitch, sr)
 
 
-def stretched(y: np.ndarray, hop: int, speed: float) -> np.ndarray:
-    """`speed` times as fast at the same pitch, from grains of twice `hop` samples."""
+def pulse_period_s(y: np.ndarray, sr: int) -> float:
+    """Infinite if there are no pulses."""
+    pulse_hz = pulse_rate(amplitude_of(y, sr), _FASTEST_PULSE_HZ)
+    return 1 / pulse_hz if pulse_hz else np.inf
+
+
+def stretched(y: np.ndarray, sr: int, speed: float, pulse_s: float) -> np.ndarray:
+    """`speed` times as fast at the same pitch, pulses included."""
     if speed == 1:
         return y
-    hop = max(hop, 2)
+    cycle = 2 * np.pi * y.std() / max(np.diff(y).std(), 1e-30)  # samples, at its RMS frequency
+    stride = min(sr * pulse_s / _HOPS_IN_PULSE, _MOST_CYCLES * cycle)
+    hop = max(round(min(sr * _HOP_S, stride / max(speed, 1))), 2)
     count, reach = max(round(len(y) / speed), 1), round(0.6 * hop)
     grains = count // hop + 2
     margin = hop + reach
@@ -82,5 +90,4 @@ def _take(file: str, stamp: object, span_s: tuple[float, float]) -> tuple[np.nda
     y = y - y.mean()
     y /= abs(y).max()
     fade_edges(y, sr)
-    pulse_hz = pulse_rate(amplitude_of(y, sr), _FASTEST_PULSE_HZ)
-    return y, sr, 1 / pulse_hz if pulse_hz else np.inf
+    return y, sr, pulse_period_s(y, sr)

@@ -6,6 +6,7 @@ import soundfile
 
 from tungara.audio import Ear, LoopedRecording, Recording, to_db
 from tungara.audio.levels import REFERENCE_PA
+from tungara.audio.pulses import amplitude_of, pulse_rate
 from tungara.audio.recordings import read_mono, stream_mono
 from tungara.core.errors import InputError
 
@@ -99,6 +100,24 @@ def test_reversal_and_tempo(tmp_path):
     y = Recording(path).waveform(16000, tempo=2)
     assert len(y) == 4800
     assert abs(np.fft.rfft(y, 16000)).argmax() == pytest.approx(1000, abs=5)
+
+
+@pytest.mark.parametrize("tempo", [0.5, 2])
+def test_tempo_changes_a_files_pulse_rate(tmp_path, tempo):
+    times_s = np.arange(16000) / 16000
+    trill = 0.5 * np.sin(2 * np.pi * 2000 * times_s) * (times_s * 50 % 1 < 0.5)
+    y = Recording(saved(tmp_path, trill, 16000)).waveform(16000, tempo)
+    assert pulse_rate(amplitude_of(y, 16000), 300) == pytest.approx(50 * tempo, rel=0.03)
+
+
+def test_no_short_call_is_lost_at_a_high_tempo(tmp_path):
+    chirp = 0.5 * np.hanning(750) * np.sin(np.arange(750) * 1.3)  # 3 ms at 52 kHz
+    y = np.concatenate(
+        [np.pad(chirp, (before, 20_000 - before)) for before in range(5000, 6500, 170)]
+    )
+    fast = Recording(saved(tmp_path, y, 250_000)).waveform(250_000, tempo=8)
+    energies = [part @ part for part in np.array_split(fast, 9)]
+    assert min(energies) > 0.5 * max(energies)
 
 
 def test_a_long_file_streams_in_flat_memory_but_is_refused_for_playback(tmp_path):
