@@ -86,16 +86,22 @@ def stream_mono(path: str | Path, sr: int | None = None) -> Iterator[np.ndarray]
     Channels are averaged, leaving out dead ones and turning over any that would cancel the
     loudest.
     """
-    with _opened(path) as file:
-        blocks = _mixed_down(_checked(file, path), file.channels)
-        if sr is None or sr == file.sr:
+    with open_mono(path) as (own_sr, blocks):
+        if sr is None or sr == own_sr:
             yield from blocks
             return
         import soxr
 
-        resampler = soxr.ResampleStream(file.sr, sr, 1)
+        resampler = soxr.ResampleStream(own_sr, sr, 1)
         yield from map(resampler.resample_chunk, blocks)
         yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+
+
+@contextlib.contextmanager
+def open_mono(path: str | Path) -> Iterator[tuple[int, Iterator[np.ndarray]]]:
+    """A file's own rate, and the blocks of `stream_mono`, for the cost of opening it once."""
+    with _opened(path) as file:
+        yield file.sr, _mixed_down(_checked(file, path), file.channels)
 
 
 def resample(y: np.ndarray, from_sr: float, to_sr: float) -> np.ndarray:

@@ -3,7 +3,7 @@ from .choice import ChoiceResult, choose
 from .evolution import EvolveResult, evolve
 from .experiments import ExperimentResult, experiment
 from .measures.measuring import MeasureResult, measure
-from .recognition import Classification, TrainResult, classify, train
+from .recognition import Classification, Evaluation, TrainResult, classify, evaluate, train
 from .runs.recorder import RunResult
 from .runs.running import run
 from .sweeps import SweepResult, sweep
@@ -13,6 +13,7 @@ from .voicing import VoiceResult, voice
 __all__ = [
     "ChoiceResult",
     "Classification",
+    "Evaluation",
     "EvolveResult",
     "ExperimentResult",
     "MeasureResult",
@@ -22,6 +23,7 @@ __all__ = [
     "VoiceResult",
     "choose",
     "classify",
+    "evaluate",
     "evolve",
     "experiment",
     "measure",

@@ -1,7 +1,16 @@
-"""Learning species from recordings, with the net that animals have."""
+"""Learning species from recordings, with the ears and the net that animals have."""
 
 from .classifying import Classification, classify
+from .evaluation import Evaluation, evaluate
 from .training import TrainResult, train
 from .validation import Validation
 
-__all__ = ["Classification", "TrainResult", "Validation", "classify", "train"]
+__all__ = [
+    "Classification",
+    "Evaluation",
+    "TrainResult",
+    "Validation",
+    "classify",
+    "evaluate",
+    "train",
+]

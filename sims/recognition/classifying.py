@@ -1,24 +1,23 @@
-"""`classify`: a label for each recording, and its calls in time."""
+"""`classify`: the species in each recording, in each window of it, and their calls in time."""
 
 import itertools
+import math
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from ...agents.nets.brain import Brain
-from ...agents.nets.recogniser import NONE, Recogniser
-from ...agents.nets.step_sparse import SparseNet
+from ...agents.nets.recogniser import Recogniser
 from ...audio.annotations import Detection
-from ...audio.recordings import sample_rate, sound_files
+from ...audio.recordings import open_mono, sound_files
 from ...core.errors import InputError
 from ...core.threads import thread_count
-from .detections import detect, joined
-from .listening import listen, pieces, read_power
-from .verdict import evidence, verdict
+from .judging import Judge, Named, Window
+from .listening import long_enough, power_of
+
+SHORTEST_WINDOW_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -27,10 +26,14 @@ class Classification:
 
     file: Path
     label: str
+    """The likeliest species; or "unknown" for a call that was not taught, or "none"."""
     score: float
-    """The best label's mean output, from 0 to 1. It is not a probability."""
+    """The best species' score, from 0 to 1. It is not a probability."""
     detections: tuple[Detection, ...] = ()
     fault: str | None = None
+    present: tuple[Named, ...] = ()
+    """That label and score, and then those of each further species."""
+    windows: tuple[Window, ...] = ()
 
 
 def classify(
@@ -38,59 +41,51 @@ def classify(
     files: str | Path | Iterable[str | Path],
     *,
     detections: bool = False,
+    window_s: float | None = None,
     threads: int | None = None,
 ) -> list[Classification]:
-    """Name each file's species with a brain from `train`, or call it "none".
+    """List each file's species with a brain from `train`, or call it "unknown" or "none".
 
-    A folder stands for all the sound files under it. With `detections`, calls are listed too.
+    A folder stands for all the sound files under it. With `detections`, calls are listed too, and
+    with `window_s`, the species in each stretch of that length.
     """
-    recogniser = Recogniser.load(brain)
-    return list(classify_each(recogniser, sound_files(files), detections, threads))
+    judge = judge_of(brain, detections, window_s)
+    return list(classify_each(judge, sound_files(files), threads))
+
+
+def judge_of(brain: str | Path | Brain, detections: bool, window_s: float | None) -> Judge:
+    if window_s is not None and not SHORTEST_WINDOW_S <= window_s < math.inf:
+        raise InputError(f"window_s is {window_s:g}: give {SHORTEST_WINDOW_S:g} or more")
+    return Judge(Recogniser.load(brain), detections, window_s)
 
 
 def classify_each(
-    recogniser: Recogniser, files: Iterable[Path], detections: bool, threads: int | None
+    judge: Judge, files: Iterable[Path], threads: int | None
 ) -> Iterator[Classification]:
     """In the order of `files`, each as soon as it is done."""
-    judge = judge_with(recogniser, detections)
 
     def one(file: Path) -> Classification:
         try:
-            top_hz = _highest_held_hz(file, recogniser)
-            label, score, calls = judge(read_power(file, recogniser.ear))
-            held = (c._replace(high_hz=min(c.high_hz, top_hz)) for c in calls if c.low_hz < top_hz)
-            return Classification(file, label, score, tuple(held))
+            with open_mono(file) as (sr, blocks):
+                top_hz, ear = _highest_held_hz(file, sr, judge.recogniser), judge.recogniser.ear
+                present, windows, calls = judge(power_of(long_enough(file, blocks, sr), sr, ear))
         except InputError as error:
             return Classification(file, "", float("nan"), fault=str(error))
+        held = (c._replace(high_hz=min(c.high_hz, top_hz)) for c in calls if c.low_hz < top_hz)
+        return Classification(file, *present[0], tuple(held), None, present, windows)
 
-    with ThreadPoolExecutor(thread_count(threads)) as pool:
+    from threadpoolctl import threadpool_limits
+
+    # BLAS's own threads would only spin against ours.
+    with threadpool_limits(1), ThreadPoolExecutor(thread_count(threads)) as pool:
         yield from pool.map(one, files)
 
 
-def _highest_held_hz(file: Path, recogniser: Recogniser) -> float:
+def _highest_held_hz(file: Path, sr: int, recogniser: Recogniser) -> float:
     """A file that can't hold a label's calls must not pass for one in which they are absent."""
-    sr = sample_rate(file)
     if lost := [*itertools.compress(recogniser.labels, recogniser.ranges_hz[:, 0] >= sr // 2)]:
         fault = f"{file}: its sample rate, {sr:,} Hz, is too low for calls of {', '.join(lost)}"
         if len(lost) == len(recogniser.labels):
             raise InputError(f"{fault}; record at {2 * recogniser.ranges_hz.max():,.0f} Hz or more")
         warnings.warn(fault, stacklevel=1)
     return sr // 2
-
-
-def judge_with(
-    recogniser: Recogniser, detections: bool
-) -> Callable[[Iterable[np.ndarray]], tuple[str, float, tuple[Detection, ...]]]:
-    """A function from blocks of band power to their label, score and calls."""
-    net, labels = SparseNet(recogniser.brain), [*recogniser.labels, NONE]
-
-    def judge(blocks: Iterable[np.ndarray]) -> tuple[str, float, tuple[Detection, ...]]:
-        summed, calls = np.zeros(len(labels) + 1), []
-        for piece in pieces(blocks):
-            heard = listen(net, recogniser.ear, piece)
-            summed += evidence(heard.outputs[:, :-1], heard.outputs[:, -1])
-            calls += detect(heard, recogniser) if detections else []
-        winner, score = verdict(summed)
-        return labels[winner], score, tuple(joined(calls))
-
-    return judge

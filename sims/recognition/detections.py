@@ -6,12 +6,13 @@ from ...agents.nets.recogniser import TICK_HZ, Recogniser
 from ...agents.perception.ears import LEVEL_UNIT_DB
 from ...audio.annotations import Detection
 from ...audio.levels import to_db
-from .listening import FRAME_TICKS, SMOOTH_TICKS, Heard
+from .listening import FRAME_TICKS, SMOOTH_TICKS, STEP_TICKS, Heard
 from .network import SETTLE_TICKS
-from .verdict import evidence, verdict
 
 LEAST_SCORE = 0.3
 
+_LISTED = 0.2  # the least support for a label that is somewhere in the minute
+_TAKEN_UP = 0.2  # what the net's naming another of those present counts for
 _NEPERS = np.float32(LEVEL_UNIT_DB * np.log(10) / 10)  # of power, in a level of 1
 _ABOVE_QUIET_DB, _BELOW_PEAK_DB = 6.0, 20.0
 _BRIDGE_S, _SHORTEST_S = 0.1, 0.025
@@ -19,20 +20,34 @@ _ANSWER_TICKS = round(0.25 * TICK_HZ)
 _UNBROKEN_TICKS = round(3 * TICK_HZ)
 
 
-def detect(heard: Heard, recogniser: Recogniser) -> list[Detection]:
+def detect(heard: Heard, recogniser: Recogniser, support: np.ndarray) -> list[Detection]:
+    """`support` is (steps, labels): how surely each label is somewhere in the second around.
+
+    That is too long to tell one call from its neighbours, and the net can't name two species at
+    once. So a call needs some of each, though the net may be taken up with another.
+    """
     found = []
-    outputs, salience, own = heard.outputs[:, :-1], heard.outputs[:, -1], heard.piece.own
-    for number in np.flatnonzero(outputs[:, :-1].max(axis=0, initial=0) >= LEAST_SCORE):
+    outputs, own = heard.outputs[:, :-1], heard.piece.own
+    weights = np.sqrt(np.maximum(heard.outputs[:, -1], 0)) * (1 - outputs[:, -1]).clip(0.01, 1) ** 2
+    listed = support.any(axis=0)
+    for number in np.flatnonzero(listed & bool(len(outputs))):
         low_hz, high_hz = recogniser.ranges_hz[number].tolist()
         centres_hz = recogniser.ear.centres_hz
         levels = heard.levels[:, (low_hz <= centres_hz) & (centres_hz <= high_hz)]
         output = np.interp(np.arange(len(levels)), heard.ticks, outputs[:, number])
+        answers = np.maximum(outputs[:, number], _TAKEN_UP * outputs[:, :-1] @ listed)
         for start, stop in _stretches(_sounding(levels, output)[own]) + SETTLE_TICKS:
             frames = slice(
                 *np.searchsorted(heard.ticks, [start + FRAME_TICKS, stop + _ANSWER_TICKS])
             )
-            winner, score = verdict(evidence(outputs[frames], salience[frames]))
-            if winner == number and score >= LEAST_SCORE:
+            answer = weights[frames] @ answers[frames] / max(weights[frames].sum(), 1e-30)
+            first, last = (
+                (start - SETTLE_TICKS) // STEP_TICKS,
+                (stop - 1 - SETTLE_TICKS) // STEP_TICKS,
+            )
+            around = max(support[first : last + 1, number].mean(), _LISTED)
+            score = float(np.sqrt(around * np.clip(answer, 0, 1)))
+            if score >= LEAST_SCORE:
                 late = heard.piece.first_tick - own.start
                 start_s, end_s = int(start + late) / TICK_HZ, int(stop + late) / TICK_HZ
                 label = recogniser.labels[number]

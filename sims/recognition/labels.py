@@ -13,6 +13,7 @@ from ...audio.annotations import NO_CALL, Mark, marks_by_file, match_files, spli
 from ...core.errors import InputError
 from ...core.tables import Row, read_rows
 
+UNKNOWN = "unknown"  # a call of no species that was taught
 MAX_LABELS = 64
 MAX_ROWS = 5000
 _LONGEST_LABEL = 200
@@ -42,12 +43,12 @@ def read_labels(path: str | Path) -> tuple[list[Entry], list[str]]:
     marked, faults = _read_annotations([row for row in rows if row.cells["annotations"]])
     known = {row.cells["label"].casefold() for row in rows}
     known |= {mark.label.casefold() for marks in marked.values() for mark in marks}
-    spellings = {NONE: NONE, NO_CALL: NONE}
+    spellings = {NONE: NONE, NO_CALL: NONE, UNKNOWN: UNKNOWN}
     entries: dict[str, tuple[Row, Entry]] = {}
     for row in rows:
         file = _beside(row, "file")
         given = _labels(row, row.cells["label"], known, spellings)
-        group = _key(row.cells["group"]) or os.path.realpath(file)
+        group = label_key(row.cells["group"]) or os.path.realpath(file)
         if not row.cells["annotations"]:
             row.text("label")
             entry = Entry(file, _species(given), group)
@@ -83,7 +84,8 @@ def _tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def _key(text: str) -> str:
+def label_key(text: str) -> str:
+    """The same for all spellings of one name."""
     return unicodedata.normalize("NFKC", _tidy(text)).casefold()
 
 
@@ -98,7 +100,7 @@ def _labels(row: Row, cell: str, known: Collection[str], spellings: dict[str, st
         controls = any(unicodedata.category(letter) == "Cc" for letter in text)
         if len(text) > _LONGEST_LABEL or text == SALIENCE or controls:
             raise row.error(f"{text!r:.60} can't be a label; give a short, plain name")
-        labels.append(spellings.setdefault(_key(text), text))
+        labels.append(spellings.setdefault(label_key(text), text))
     return labels
 
 

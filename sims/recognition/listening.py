@@ -13,7 +13,7 @@ from ...agents.nets.step_sparse import SparseNet
 from ...agents.perception.ears import LEVEL_UNIT_DB
 from ...audio.ear import Ear
 from ...audio.levels import to_db
-from ...audio.recordings import sample_rate, stream_mono
+from ...audio.recordings import open_mono
 from ...core.errors import InputError
 from ...core.jit import entry
 from ...core.lanemath import decibels
@@ -22,6 +22,7 @@ from .network import SETTLE_TICKS, noise_power
 
 SHORTEST_S = 0.05
 FRAME_TICKS = 20  # the net's outputs change slowly, and are read this often
+STEP_TICKS = 3 * FRAME_TICKS  # species are looked for this often
 PIECE_TICKS = round(60 * TICK_HZ)
 AFTER_TICKS = round(0.5 * TICK_HZ)  # the net's answer to a piece's last call comes in these
 LOUDEST_DB = 60.0  # above the threshold, as a pond's callers are from nearby
@@ -40,6 +41,10 @@ class Piece(NamedTuple):
     def own(self) -> slice:
         return slice(SETTLE_TICKS, len(self.power) - AFTER_TICKS)
 
+    @property
+    def steps(self) -> int:
+        return -((self.own.start - self.own.stop) // STEP_TICKS)
+
 
 class Heard(NamedTuple):
     """What a net made of a piece."""
@@ -49,25 +54,37 @@ class Heard(NamedTuple):
     ticks: np.ndarray  # of each frame, counted in the piece
     outputs: np.ndarray  # (frames, outputs)
 
+    @property
+    def steps(self) -> np.ndarray:
+        """Of each frame. Those after the piece's end answer its last sound."""
+        return np.minimum((self.ticks - SETTLE_TICKS) // STEP_TICKS, self.piece.steps - 1)
+
 
 def read_power(path: Path, ear: Ear) -> Iterator[np.ndarray]:
     """A file as blocks of (ticks, bands)."""
-    sr, blocks = sample_rate(path), stream_mono(path)
+    with open_mono(path) as (sr, blocks):
+        yield from power_of(long_enough(path, blocks, sr), sr, ear)
+
+
+def long_enough(path: Path, blocks: Iterator[np.ndarray], sr: int) -> Iterator[np.ndarray]:
+    """The blocks of a file, unless it is too short."""
     first = [*itertools.islice(blocks, 2)]
     if len(first) == 1 and (length_s := len(first[0]) / sr) < SHORTEST_S:
         raise InputError(
             f"{path}: it lasts {length_s:.2g} s, too short to hold a call; "
             f"give at least {SHORTEST_S} s"
         )
-    yield from power_of(itertools.chain(first, blocks), sr, ear)
+    return itertools.chain(first, blocks)
 
 
 def power_of(blocks: Iterable[np.ndarray], sr: int, ear: Ear) -> Iterator[np.ndarray]:
-    stream, offset = ear.stream(sr), None
-    for block in blocks:
-        offset = block[0] if offset is None else offset  # or a DC offset would start with a click
-        yield stream.feed(block - offset)
-    yield stream.finish()
+    stream, rest = ear.stream(sr), iter(blocks)
+    held = next(rest)
+    offset = held[0]  # or a DC offset would start with a click
+    for block in rest:
+        yield stream.feed(held - offset)
+        held = block
+    yield stream.finish(held - offset)
 
 
 def pieces(blocks: Iterable[np.ndarray]) -> Iterator[Piece]:

@@ -98,6 +98,11 @@ def noise_power(ear: Ear) -> np.ndarray:
     return power / power.mean(axis=0)
 
 
+def wind_db(ear: Ear) -> np.ndarray:
+    """How much each band is played down, since low sound is mostly wind."""
+    return to_db(1 + min(_WIND_HZ, 4 * ear.low_hz) / ear.centres_hz)
+
+
 def _adapt(circuit: Circuit, ear: Ear) -> Units:
     """Each band's response, from 0 to 1, against its own background and the loudest bands."""
     levels, inhibition = circuit.inputs, Units("inhibition", [0], lag=1)
@@ -109,7 +114,7 @@ def _adapt(circuit: Circuit, ear: Ear) -> Units:
         (levels, gain),
         (background, -gain * _BACKGROUND_SHARE),
         (inhibition, np.full((1, BANDS), -gain)),
-        bias=-gain * to_db(1 + min(_WIND_HZ, 4 * ear.low_hz) / ear.centres_hz) / LEVEL_UNIT_DB,
+        bias=-gain * wind_db(ear) / LEVEL_UNIT_DB,
         tanh=True,
     )
     response = circuit.layer("response", BANDS, (excited, 0.5), bias=0.5)

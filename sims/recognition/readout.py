@@ -52,11 +52,7 @@ def fit_readout(classes: Sequence[Sequence[np.ndarray]], rng: np.random.Generato
     Every output counts equally, and so does every source within it, however long.
     """
     each = _ALL_PATTERNS // max(len(classes), 8)
-    drawn = [
-        np.concatenate([_some(source, -(-each // len(sources)), rng) for source in sources])
-        for sources in classes
-    ]
-    drawn = [_some(patterns, each, rng) for patterns in drawn]
+    drawn = [drawn_evenly(sources, each, rng) for sources in classes]
     most = min(_TUNED_UNITS[1], _ALL_TUNED_UNITS // len(classes))
     counts = [min(max(2 * len(sources), _TUNED_UNITS[0]), most) for sources in classes]
     counts[-1] = most  # the background is the most varied of all
@@ -67,15 +63,27 @@ def fit_readout(classes: Sequence[Sequence[np.ndarray]], rng: np.random.Generato
     return Readout(typical, weighing.fit(terms, np.repeat(np.eye(len(classes)), each, axis=0)))
 
 
+def drawn_evenly(sources: Sequence[np.ndarray], count: int, rng: np.random.Generator) -> np.ndarray:
+    """So many rows, in random order, and equally many from each source that has any."""
+    sources = [source for source in sources if len(source)]
+    rows = np.concatenate([_some(source, -(-count // len(sources)), rng) for source in sources])
+    return _some(rows, count, rng)
+
+
+def centres_of(rows: np.ndarray, count: int) -> np.ndarray:
+    """Of clusters among shuffled rows."""
+    from scipy.cluster.vq import kmeans2
+
+    return kmeans2(rows, rows[:count], iter=5, minit="matrix")[0]
+
+
 def _some(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """In random order, and each as nearly equally often as can be."""
     return rows[np.resize(rng.permutation(len(rows)), count)]
 
 
 def _typical(patterns: np.ndarray, count: int) -> np.ndarray:
-    from scipy.cluster.vq import kmeans2
-
-    centres, _ = kmeans2(patterns, patterns[:count], iter=5, minit="matrix")
+    centres = centres_of(patterns, count)
     return centres / np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-6)
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import warnings
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -18,16 +19,19 @@ from ...core.threads import thread_count
 from ..outputs import check_new
 from ..progress import progress_bar
 from .ear_range import ear_range
-from .examples import Example, examples_of, noise_patterns
+from .examples import Example, examples_of, made_up_background
+from .fitting import MOST_FITS, Material, labels_of, validated
 from .labels import Entry, read_labels
+from .mixtures import mixtures
 from .network import RATES_HZ, add_news, fixed_layers, pattern_net
-from .readout import Readout, fit_readout, fitting_on_threads
-from .validation import FOLDS, SPLITS, Validation, cross_validate
-from .verdict import evidence, verdict
+from .patch_readout import PatchReadout
+from .presence import Thresholds
+from .readout import Readout, fitting_on_threads
+from .validation import Validation
 
 _ALL_VARIATIONS = 500  # shared among the recordings
 _VARIATIONS = (4, 24)  # the least and most for one
-_NOISES = 96
+_BACKGROUNDS = 160
 _RANGE_SHARE = 0.3  # of a label's strongest band: those above it are its range
 
 
@@ -76,13 +80,20 @@ def train(
                 else:
                     examples += found
                 report(done)
-        if not (names := _names(examples)):
+        examples = _clearest(examples)
+        if not (names := labels_of(examples)):
             raise InputError(f"{labels}: no call could be learned. {' '.join(faults[:1])}".strip())
         rng = np.random.default_rng(seed)
-        noise = noise_patterns(ear, _NOISES, rng)
-        readout = pool.submit(_fit, examples, noise, rng)
-        validation = _validate(examples, noise, seed, pool, progress)
-        brain = _brain(examples, readout.result(), ear)
+        background = made_up_background(ear, _BACKGROUNDS, rng)
+        material = Material(examples, mixtures(examples, ear, seed, pool.map), background)
+        readout, begun = pool.submit(material.fit_net, rng), itertools.count()
+        with progress_bar("Cross-validating", MOST_FITS, progress) as report:
+            validation, thresholds = validated(
+                material, seed, pool.map, lambda: report(next(begun))
+            )
+        net = readout.result()
+        patches = material.fit_patches(range(len(examples)), rng)
+        brain = _brain(examples, net, patches, thresholds, ear)
     if out is not None:
         brain.save(out)
     recordings = len({example.entry.path for example in examples})
@@ -123,60 +134,41 @@ def _gather(
     return pool.map(one, range(len(entries)))
 
 
-def _validate(
-    examples: Sequence[Example], noise: np.ndarray, seed: int, pool: Executor, progress: bool
-) -> Validation | None:
-    begun = itertools.count()
-
-    def answer(taught: list[int], asked: list[int]) -> list[str]:
-        report(next(begun))
-        rng = np.random.default_rng([seed, 0, *asked])
-        return _answer([examples[i] for i in taught], [examples[i] for i in asked], noise, rng)
-
-    columns = zip(*((str(e.entry.path), e.label, e.entry.group) for e in examples), strict=True)
-    files, truths, groups = columns
-    with progress_bar("Cross-validating", FOLDS * SPLITS, progress) as report:
-        return cross_validate(files, truths, groups, answer, seed, pool.map)
-
-
-def _names(examples: Iterable[Example]) -> list[str]:
-    return sorted({example.label for example in examples} - {NONE}, key=str.casefold)
+def _clearest(examples: Sequence[Example]) -> list[Example]:
+    """Without marks, a recording of several species can't show which call is whose."""
+    mixed = [not e.entry.marks and len(e.entry.labels) > 1 for e in examples]
+    clear = {e.label for e, unclear in zip(examples, mixed, strict=True) if not unclear}
+    if paths := dict.fromkeys(e.entry.path for e in itertools.compress(examples, mixed)):
+        warnings.warn(
+            f"recordings with several species and no marks ({len(paths)}, such as {min(paths)}) "
+            "teach only the species that have no other",
+            stacklevel=3,
+        )
+    return [
+        e for e, unclear in zip(examples, mixed, strict=True) if not (unclear and e.label in clear)
+    ]
 
 
-def _fit(examples: Sequence[Example], noise: np.ndarray, rng: np.random.Generator) -> Readout:
-    *calls, backgrounds = (
-        [example.calls for example in examples if example.label == name]
-        for name in (*_names(examples), NONE)
-    )
-    quiet = np.concatenate([example.quiet for example in examples])
-    # Made-up noise stays half of the background, however much of it the recordings bring.
-    recorded = [patterns for patterns in (*backgrounds, quiet) if len(patterns)]
-    return fit_readout([*calls, [*recorded, *[noise] * max(len(recorded), 1)]], rng)
-
-
-def _answer(
-    taught: list[Example], asked: list[Example], noise: np.ndarray, rng: np.random.Generator
-) -> list[str]:
-    if not (names := _names(taught)):
-        return [NONE] * len(asked)
-    readout = _fit(taught, noise, rng)
-    summed = (evidence(readout.outputs(e.frames[:, :-1]), e.frames[:, -1]) for e in asked)
-    return [[*names, NONE][verdict(each)[0]] for each in summed]
-
-
-def _brain(examples: Sequence[Example], readout: Readout, ear: Ear) -> Brain:
+def _brain(
+    examples: Sequence[Example],
+    readout: Readout,
+    patches: PatchReadout,
+    thresholds: Thresholds,
+    ear: Ear,
+) -> Brain:
     circuit, pattern, salience = fixed_layers(ear)
-    names = _names(examples)
+    names = labels_of(examples)
     outputs = readout.add_to(circuit, pattern)
     add_news(circuit, outputs, salience)
     brain = circuit.brain(outputs, salience, names=[*names, NONE, SALIENCE])
     ranges_hz = [_range_hz([e for e in examples if e.label == name], ear) for name in names]
     extras = {"low_hz": ear.low_hz, "high_hz": ear.high_hz, "ranges_hz": ranges_hz}
+    extras |= {"thresholds": np.array(thresholds), **patches.extras()}
     return dataclasses.replace(brain, extras=extras)
 
 
 def _range_hz(examples: Sequence[Example], ear: Ear) -> np.ndarray:
-    rhythms = np.mean([example.calls.mean(axis=0) for example in examples], axis=0)
+    rhythms = np.mean([example.calls.patterns.mean(axis=0) for example in examples], axis=0)
     strengths = (
         (np.maximum(rhythms[: len(RATES_HZ) * BANDS], 0) ** 2).reshape(-1, BANDS).sum(axis=0)
     )

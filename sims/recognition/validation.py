@@ -16,9 +16,13 @@ class Validation:
     """A recording with several marked labels is here once for each."""
     truths: tuple[str, ...]
     answers: tuple[tuple[str, ...], ...]
-    """For each split, the answer for each of `files`."""
+    """For each split, the nearest label for each of `files`, however low its score."""
     untested: tuple[str, ...]
     """The labels that are in only one recording or group, and so can't be held out."""
+    kept_accuracy: float | None = None
+    """The balanced accuracy when a low score is `unknown`, as it is for `classify`."""
+    untaught_named: float | None = None
+    """The share of recordings that get another label, when their own is not taught."""
 
     @property
     def labels(self) -> list[str]:

@@ -14,6 +14,7 @@ from .network import SETTLE_TICKS, noise_power
 LOUDEST_DB = (30.0, 70.0)  # above the threshold: far callers and near ones
 
 _EXCERPT_TICKS = round(10 * TICK_HZ)
+_RAIN_TICKS = round(5 * TICK_HZ)
 _TEMPO_SD, _PITCH_SD_OCTAVES = 0.1, 0.08
 _MICROPHONE_SD_DB, _NOISE_COLOUR_SD_DB, _GUST_SD_DB = 3.0, 8.0, 5.0
 _ABOVE_NOISE_DB = (0.0, 30.0)
@@ -36,7 +37,7 @@ def varied(
     if rng.random() < _NOISY_SHARE:
         noise = _noise(len(power), ear, rng)
         power += noise * (power.sum() / noise.sum() / to_power(rng.uniform(*_ABOVE_NOISE_DB)))
-    return _alone(power), sources
+    return alone(power), sources
 
 
 def background(ear: Ear, rng: np.random.Generator) -> Piece:
@@ -50,14 +51,39 @@ def background(ear: Ear, rng: np.random.Generator) -> Piece:
     elif kind == 3:
         hum = ear.tone_response(_log_uniform(rng, ear.low_hz / 2, ear.high_hz))
         power += hum * power.mean() * to_power(rng.uniform(20, 50))
-    return _alone(power)
+    return alone(power)
+
+
+def rain(ear: Ear, rng: np.random.Generator) -> Piece:
+    """Drops at random times and distances, on a few things that each splash or ring."""
+    from scipy.signal import oaconvolve
+
+    sr = max(round(2.5 * ear.high_hz), 1000)
+    count, per_s = round(sr * _RAIN_TICKS / TICK_HZ), _log_uniform(rng, 2, 500)
+    y, things = np.zeros(count, np.float32), round(_log_uniform(rng, 2, 24))
+    middle_hz = _log_uniform(rng, ear.high_hz / 12, ear.high_hz)
+    spread, ringing = rng.uniform(0.3, 1.5), rng.choice([0, 0.5, 1])
+    for _ in range(things):
+        hz = np.clip(middle_hz * 2 ** rng.normal(0, spread), ear.low_hz, 0.45 * sr)
+        cycles = _log_uniform(rng, *((3, 50) if rng.random() < ringing else (0.1, 1)))
+        t = np.arange(min(round(5 * sr * cycles / hz) + 2, count)) / sr
+        drop = np.exp(-t * hz / cycles) * np.cos(2 * np.pi * hz * t)
+        if cycles < 1:  # a splash is many small impacts
+            splash = np.arange(round(sr * _log_uniform(rng, 0.002, 0.05)) + 1)
+            drop = oaconvolve(drop, rng.normal(size=len(splash)) * 0.01 ** (splash / len(splash)))
+        hits, drops = np.zeros(count, np.float32), rng.poisson(per_s * count / sr / things) + 1
+        hits[rng.integers(count, size=drops)] = rng.lognormal(0, rng.uniform(0.3, 1.3), drops)
+        y += oaconvolve(hits, (drop / np.linalg.norm(drop)).astype(np.float32))[:count]
+    power = ear.power(y, sr)
+    noise = _noise(len(power), ear, rng)
+    return alone(power + noise * power.sum() / noise.sum() / to_power(rng.uniform(-5, 25)))
 
 
 def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return low * (high / low) ** rng.random()
 
 
-def _alone(power: np.ndarray) -> Piece:
+def alone(power: np.ndarray) -> Piece:
     return Piece(0, np.pad(power.astype(np.float32), [(SETTLE_TICKS, AFTER_TICKS), (0, 0)]))
 
 

@@ -50,6 +50,7 @@ def test_a_shipped_champions_command_makes_one_as_good(name, tmp_path):
     assert score(played(name, brain=tmp_path / "champion.npz")) > 0.9 * LEAST[name]
 
 
+@pytest.mark.filterwarnings("ignore:passed over")  # the tables beside the recordings
 def test_the_shipped_receiver_prefers_each_real_whine_to_its_reversal(data, tmp_path):
     whines = find_whines(data / "tungara")
     assert len(whines) == 7

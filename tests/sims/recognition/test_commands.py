@@ -79,3 +79,21 @@ def test_any_file_name_works_and_detections_fit_the_file(tungara, survey, brain,
     assert {(row.number("High Freq (Hz)"), row.text("Begin Path")) for row in rows} == {
         (3200, str(tmp_path / f"{written}.wav"))
     }
+
+
+def test_classify_prints_windows_and_agreement(tungara, survey, brain, write):
+    file = survey / "spring-peeper-3.wav"
+    code, out, _ = tungara("classify", brain, file, "--window-s", 4)
+    header, *rows = (line.split(",") for line in out.splitlines())
+    assert (code, header) == (0, ["file", "label", "score", "start_s", "end_s"])
+    assert [row[3:] for row in rows] == [["0", "4"], ["4", "6"]]
+    table = write(f"file,label\n{file},spring-peeper", "new.csv")
+    code, out, _ = tungara("classify", brain, "--against", table)
+    assert out.startswith("label,unit,precision,recall,found,marked\n")
+    assert "gray-treefrog,recordings,,,0,0" in out
+    assert (code, "spring-peeper,recordings,1.000,1.000,1,1" in out) == (0, True)
+    assert (
+        tungara("classify", brain)[0]
+        == tungara("classify", brain, file, "--against", table)[0]
+        == 2
+    )

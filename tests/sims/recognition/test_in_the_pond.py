@@ -4,7 +4,7 @@ from tungara.core.errors import InputError
 from tungara.envs import World, load_scenario
 from tungara.sims import choose, run
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(of its calls in turn|keep the two apart)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(calls at random|keep the two apart)")
 
 
 def females(brain, label):
@@ -32,10 +32,8 @@ def test_it_is_the_net_that_keeps_her_from_other_species(survey, brain, tmp_path
     files = survey / "gray-treefrog-3.wav", survey / "tungara-male-3.wav"
     assert choices(files, tmp_path / "1", females(brain, "spring-peeper")) == [0, 0]
     same_ears = load_scenario("arena", females(brain, "spring-peeper")).animals["females"]
-    without = {
-        f"animals.females.{key}": getattr(same_ears, key).model_dump()
-        for key in ("ears", "chooser")
-    }
+    kept = same_ears.model_dump(include={"ears", "attention", "parameters"})
+    without = {f"animals.females.{key}": value for key, value in kept.items()}
     assert sum(choices(files, tmp_path / "2", without)) >= 10
 
 

@@ -41,19 +41,21 @@ def later(world, ticks=300):
 
 
 def test_each_animal_computes_its_own_brain_on_what_it_heard_even_while_deaf(settings):
-    world, heard = make(settings), []
+    world, heard, active = make(settings), [], np.zeros(9, int)
     for tick in range(400):
         if tick in (250, 280):
             world.intervene(Intervention(time_s=0, who="others", deaf=tick == 250))
+        active += world.animals["status"][2] == ACTIVE  # until she reaches a male
         world.advance(1)
         heard.append(world.state.ears.levels.mean(axis=1) / LEVEL_UNIT_DB)
+    assert active[6:].min() > 280
     heard = np.reshape(heard, (400, 3, 9, -1))[:, 2]
     units = world.state.recognisers.units.reshape(3, 5, -1)[2]
     for cohort in world.cohorts["females"], world.cohorts["others"]:
         brain = cohort.recogniser.chooser_brain()
         outputs = cohort.program.columns[: len(brain.architecture.outputs)]
         for number in range(9)[cohort.numbers]:
-            expected = RecurrentNet.from_brain(brain).run(heard[:, number])[-1]
+            expected = RecurrentNet.from_brain(brain).run(heard[: active[number], number])[-1]
             assert abs(expected).max() > 1e-3
             assert units[number - 4, outputs] == pytest.approx(expected, abs=1e-5)
 

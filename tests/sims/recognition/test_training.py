@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tungara.agents.nets.recogniser import Recogniser
 from tungara.core.errors import InputError
 from tungara.sims import classify, train
-from tungara.sims.recognition.classifying import judge_with
+from tungara.sims.recognition.judging import Judge
 from tungara.sims.recognition.labels import read_labels
 from tungara.sims.recognition.listening import power_of
 from tungara.sims.recognition.validation import FOLDS, cross_validate
@@ -65,7 +65,7 @@ def test_a_few_calls_in_a_long_recording_are_found_in_time(brain, field_recordin
     y += field_recording("spring-peeper", 8, 70, [5, 40])
     soundfile.write(tmp_path / "long.wav", y, SR)
     (found,) = classify(brain, tmp_path / "long.wav", detections=True)
-    assert found.label == "gray-treefrog"
+    assert {each.label for each in found.present} == {"gray-treefrog", "spring-peeper"}
     assert [call.label for call in found.detections] == ["spring-peeper", "gray-treefrog"] * 2
     assert np.array([call[:2] for call in found.detections]) == pytest.approx(
         np.array([[5, 5.16], [20, 21], [40, 40.16], [59.5, 60.5]]), abs=0.1
@@ -75,10 +75,11 @@ def test_a_few_calls_in_a_long_recording_are_found_in_time(brain, field_recordin
 @pytest.mark.slow
 def test_memory_does_not_grow_with_length(brain, field_recording):
     recogniser, block = Recogniser.load(brain), field_recording("spring-peeper", 1, 10)
-    judge, peaks = judge_with(recogniser, False), []
+    judge, peaks = Judge(recogniser), []
     for minutes in 10, 30:
         tracemalloc.start()
-        assert judge(power_of([block] * 6 * minutes, SR, recogniser.ear))[0] == "spring-peeper"
+        (named,) = judge(power_of([block] * 6 * minutes, SR, recogniser.ear)).present
+        assert named.label == "spring-peeper"
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.1 * peaks[0]
@@ -163,4 +164,6 @@ def test_every_sample_wav_is_classified_or_refused_with_the_cause(data, brain):
 
 @pytest.mark.slow
 def test_field_recordings_of_twelve_frogs_are_told_apart(data):
-    assert train(data / "frogs" / "manifest.csv").validation.balanced_accuracy >= 0.70
+    validation = train(data / "frogs" / "manifest.csv").validation
+    assert validation.balanced_accuracy >= 0.75
+    assert validation.kept_accuracy >= 0.66
