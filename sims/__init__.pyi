@@ -2,6 +2,7 @@ from .brains import save_brain
 from .choice import ChoiceResult, choose
 from .evolution import EvolveResult, evolve
 from .experiments import ExperimentResult, experiment
+from .fitting import FitResult, fit
 from .measures.measuring import MeasureResult, measure
 from .recognition import Classification, Evaluation, TrainResult, classify, evaluate, train
 from .runs.recorder import RunResult
@@ -16,6 +17,7 @@ __all__ = [
     "Evaluation",
     "EvolveResult",
     "ExperimentResult",
+    "FitResult",
     "MeasureResult",
     "RunResult",
     "SweepResult",
@@ -26,6 +28,7 @@ __all__ = [
     "evaluate",
     "evolve",
     "experiment",
+    "fit",
     "measure",
     "run",
     "save_brain",

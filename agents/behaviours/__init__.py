@@ -2,6 +2,8 @@
 
 from .base import BUILT_IN, Behaviour, trait
 from .built_in.chooser import Chooser
+from .built_in.exciter import Exciter
+from .built_in.independent import Independent
 from .built_in.oscillator import Oscillator
 from .built_in.resetter import Resetter
 from .built_in.territorial import Territorial, TerritorialOscillator
@@ -10,6 +12,8 @@ from .plugins import load_plugin
 BUILT_IN |= {
     "resetter": Resetter,
     "oscillator": Oscillator,
+    "exciter": Exciter,
+    "independent": Independent,
     "chooser": Chooser,
     "territorial": Territorial,
     "territorial-oscillator": TerritorialOscillator,

@@ -29,6 +29,7 @@ COMMANDS = {  # each one's module and function
     "voice": ("voice", "voice"),
     "choose": ("playback", "choose"),
     "measure": ("choruses", "measure"),
+    "fit": ("fitting", "fit"),
 }
 
 

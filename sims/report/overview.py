@@ -17,6 +17,7 @@ _KINDS = {
     "cells": "Sweep",
     "experiment": "Experiment",
     "generations": "Evolution",
+    "ranking": "Fit",
     "recordings": "Chorus",
 }
 _COUNTS = {
@@ -107,7 +108,7 @@ def details(folder: Folder) -> Iterator[Element]:
         names = [name for name in metrics if not name.endswith((".ci_low", ".ci_high"))]
         rows = [[name, number(metrics[name]), _interval(metrics, name)] for name in names]
         yield _folded("All the numbers", table(["", "mean", "95% interval"], rows))
-    elif groups := _by_group(metrics):
+    elif kind_of(folder) != "Fit" and (groups := _by_group(metrics)):
         measures = dict.fromkeys(key for own in groups.values() for key in own if own[key])
         rows = [[key, *(number(own.get(key)) for own in groups.values())] for key in measures]
         yield _folded("All the numbers, as means over animals", table(["", *groups], rows))

@@ -8,7 +8,7 @@ from ...core.errors import InputError
 from ...core.files import write_text
 from ..folders import writing
 from ..folders.names import REPORT
-from . import lives, overview, runs, studies, timing
+from . import fits, lives, overview, runs, studies, timing
 from .folder import Folder, View
 from .markup import element
 
@@ -23,6 +23,7 @@ SECTIONS: dict[str, tuple[Callable[[Folder], Iterable[Element]], ...]] = {
         studies.pictures,
     ),
     "Chorus": (runs.raster, runs.call_rates, timing.timing),
+    "Fit": (fits.comparison, fits.choruses, fits.parameters),
     "Evolution": (studies.evolution,),
     "Experiment": (studies.pictures, studies.sounds),
     "Sweep": (studies.failures, studies.sweep),

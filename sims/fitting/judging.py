@@ -1,0 +1,142 @@
+"""Ranking models by how well their own choruses foretell real calls that were held out."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...agents.behaviours.base import NET
+from .models import ALL_CALLS, Folds, Model
+from .patterns import Patterns
+from .staging import Plays, Stage
+from .stretches import Onsets
+
+RATE_TOLERANCE = 0.25
+_TICKS = 1_000_000  # animal ticks for each version
+_MOST_REPLICATES, _LEAST_REPLICATES = 200, 8
+_SLIGHT = 0.1  # of a model's gain from interplay: a stand-in voice and ears can cost this much
+_TIED_BITS = 0.03  # a call
+_NOTABLE_BITS, _NOTABLE_SDS = 0.05, 3.0  # a misfit must be both this large, and this sure
+
+
+class Trial(NamedTuple):
+    """How one model did."""
+
+    model: Model
+    bits: np.ndarray  # the held-out score of each block
+    interplay_bits: float  # a call: what it gains over calls that take no heed of earlier ones
+    rate_ratios: np.ndarray  # of each group: the calls foretold, over those held out
+    misfit_bits: float  # a call: how much further the real calls lie from it than its own do
+    fits: bool
+    patterns: Patterns  # of one set: all the calls that it made, once fitted to all
+    onsets: Onsets
+
+
+class Place(NamedTuple):
+    trial: Trial
+    score_bits: float  # a call, less the highest score
+    error_bits: float  # the standard error of that difference
+    tied: bool  # whether the calls can't tell it from the first
+
+
+def try_out(
+    model: Model, stage: Stage, folds: Folds, effort: float, rng: np.random.Generator
+) -> Trial:
+    describer, real = stage.describer, stage.observed.onsets
+    held = describer.patterns(real, folds.blocks, folds.exposure_s)
+    plays, versions = _held_out_plays(stage, folds, effort)
+    onsets = model.play(plays, versions, rng)
+    exposure_s = stage.exposure_s(plays._replace(sets=versions[plays.sets]))
+    made = describer.patterns(onsets, versions[plays.sets[onsets.play]], exposure_s)
+    rates_hz = (made.calls + 0.5) / (exposure_s + 1e-9)
+    expected = np.maximum(rates_hz[folds.of_blocks] * folds.exposure_s, 1e-9)
+    bits = _score(held, _picked(made, folds.of_blocks))
+    heedless = _score(held, _picked(_heedless(made, describer.lag_edges_s), folds.of_blocks))
+    interplay = max((bits - heedless).sum() / len(real.play), 0)
+    bits += (held.calls * np.log2(expected) - expected / math.log(2)).sum(axis=1)
+    ratios = expected.sum(axis=0) / held.calls.sum(axis=0)
+
+    count = int(np.clip(effort * _TICKS / stage.costs.sum(), _LEAST_REPLICATES, _MOST_REPLICATES))
+    plays = stage.plays(rng, count)
+    onsets = model.play(plays, np.full(count, ALL_CALLS), rng)
+    again = describer.patterns(onsets, plays.sets[onsets.play], stage.exposure_s(plays))
+    whole = Patterns(*(each.sum(axis=0, keepdims=True) for each in again))
+    others = Patterns(*(total - each for total, each in zip(whole, again, strict=True)))
+    own = _distance(again, others)
+    misfit = (
+        _distance(Patterns(*(each.sum(axis=0, keepdims=True) for each in held)), whole)[0]
+        - own.mean()
+    )
+    fits = misfit < max(_NOTABLE_BITS, _SLIGHT * interplay, _NOTABLE_SDS * own.std(ddof=1))
+    fits &= (abs(ratios - 1) <= RATE_TOLERANCE).all()
+    return Trial(model, bits, interplay, ratios, misfit, bool(fits), whole, onsets)
+
+
+def ranked(trials: Sequence[Trial], folds: Folds) -> list[Place]:
+    """By score; but a simpler model comes first if it is only slightly behind.
+
+    The net can make up for a stand-in voice and ears, as a rule can't, so it must lead by more.
+    Few calls don't widen the margin: a model that they can't rule out may still foretell badly.
+    """
+
+    def behind(trial: Trial, leader: Trial) -> tuple[float, float]:
+        gaps = (leader.bits - trial.bits) / len(folds.blocks)
+        return gaps.sum(), folds.error(gaps)
+
+    order = sorted(trials, key=lambda trial: -trial.bits.sum())
+    highest = first = order[0]
+    for trial in order[1:]:
+        margin = max(_TIED_BITS, _SLIGHT * first.interplay_bits * (first.model.name == NET))
+        # A rule's search saw every call, which can flatter it by about a bit for each number.
+        margin -= trial.model.size / len(folds.blocks)
+        if trial.model.size < first.model.size and behind(trial, first)[0] <= margin:
+            first = trial
+    places = []
+    for trial in (first, *(each for each in order if each is not first)):
+        (gap, error), (gap_to_first, its_error) = behind(trial, highest), behind(trial, first)
+        places.append(Place(trial, -gap + 0.0, error, gap_to_first <= 2 * its_error))
+    return places
+
+
+def _held_out_plays(stage: Stage, folds: Folds, effort: float) -> tuple[Plays, np.ndarray]:
+    """Each fold's stretches, as often as there is time for; and each play's version of the model.
+
+    Every play is a set, so that it has individuals of its own.
+    """
+    chosen = []
+    for fold in range(ALL_CALLS):
+        own = np.unique(folds.stretches[folds.of_blocks == fold])
+        chosen.append(np.tile(own, math.ceil(effort * _TICKS / stage.costs[own].sum())))
+    versions, stretches = np.repeat(range(ALL_CALLS), [*map(len, chosen)]), np.concatenate(chosen)
+    return Plays(stretches, stage.stretches.length_s[stretches], np.arange(len(versions))), versions
+
+
+def _picked(patterns: Patterns, sets: np.ndarray) -> Patterns:
+    return Patterns(*(each[sets] for each in patterns))
+
+
+def _heedless(made: Patterns, lag_edges_s: np.ndarray) -> Patterns:
+    """The same calls, with every lag as likely, and intervals that go with nothing else."""
+    rows, columns = made.tables.sum(axis=4, keepdims=True), made.tables.sum(axis=3, keepdims=True)
+    lags = made.lags.sum(axis=3, keepdims=True) * np.diff(lag_edges_s) / lag_edges_s[-1]
+    tables = rows * columns / np.maximum(made.calls, 1)[..., None, None, None]
+    return made._replace(tables=tables, lags=lags)
+
+
+def _score(seen: Patterns, made: Patterns, floor: float = 0.3) -> np.ndarray:
+    """For each set: the log chance of the bins of `seen`, by their shares in `made`.
+
+    Each call is in four tables, so those are averaged. `floor` is added to each count in `made`.
+    """
+    bits = np.zeros(len(seen.calls))
+    for counts, model, axes in (seen.tables, made.tables, (3, 4)), (seen.lags, made.lags, (3,)):
+        shares = (model + floor) / (model + floor).sum(axis=axes, keepdims=True)
+        weight = 1 / counts.shape[2] if len(axes) > 1 else 1
+        bits += weight * (counts * np.log2(shares)).reshape(len(counts), -1).sum(axis=1)
+    return bits
+
+
+def _distance(seen: Patterns, made: Patterns) -> np.ndarray:
+    """Bits a call that `made` loses to a perfect account of `seen`."""
+    return (_score(seen, seen, 1e-9) - _score(seen, made)) / np.maximum(seen.calls.sum(axis=1), 1)

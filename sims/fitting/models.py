@@ -1,0 +1,85 @@
+"""What every kind of model offers, and how the calls are shared out to test it."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from .staging import Plays, Stage, Table
+from .stretches import Observed, Onsets
+
+FOLDS = 4
+ALL_CALLS = FOLDS  # the version of a model that is fitted to every fold
+_LEAST_BLOCKS = 16
+Progress = Callable[[float], None]  # takes the share that is done
+
+
+class Estimate(NamedTuple):
+    group: int
+    parameter: str
+    estimate: float
+    ci_low: float
+    ci_high: float
+    low: float  # the range in which it was sought
+    high: float
+
+
+class Model(Protocol):
+    """It has a version for each fold, fitted to the calls outside it, and then `ALL_CALLS`."""
+
+    name: str
+    size: float  # how many numbers were fitted
+    estimates: list[Estimate]
+
+    def play(self, plays: Plays, versions: np.ndarray, rng: np.random.Generator) -> Onsets:
+        """`versions` has each set's."""
+
+    def minds(self) -> list[Table]:
+        """Each group's settings in a scenario."""
+
+
+class Folds:
+    """Blocks are stretches or parts of them. A fold has whole recordings, if there are enough."""
+
+    def __init__(self, observed: Observed) -> None:
+        stretches, real = observed.stretches, observed.onsets
+        calls = np.bincount(real.play, minlength=len(stretches.length_s))
+        parts = np.ceil(calls * _LEAST_BLOCKS / calls.sum()).clip(1).astype(int)
+        firsts = np.cumsum(parts) - parts
+        self.stretches = np.repeat(np.arange(len(parts)), parts)  # of each block
+        places = np.arange(len(self.stretches)) - firsts[self.stretches]
+        self._firsts, self._parts, self._spans_s = firsts, parts, stretches.length_s / parts
+        start_s, stop_s = (self._spans_s[self.stretches] * (places + k) for k in (0, 1))
+        self.exposure_s = stretches.exposure_s(start_s, stop_s, self.stretches)
+        self.blocks = self.block_of(real.play, real.time_s)  # of each real call
+        recordings = stretches.recordings[self.stretches]
+        sizes = np.bincount(stretches.recordings, calls)
+        self.by_recording = np.count_nonzero(sizes) >= FOLDS and sizes.max() < 0.4 * sizes.sum()
+        self.of_blocks = np.arange(len(places)) % FOLDS
+        if self.by_recording:
+            self.of_blocks = _evenly(sizes)[recordings]
+        self._recordings = np.unique(recordings, return_inverse=True)[1]
+
+    def error(self, values: np.ndarray) -> float:
+        """The standard error of a sum over blocks. Blocks of one recording may err together."""
+        samples = [values, np.bincount(self._recordings, values)][: 1 + self.by_recording]
+        return max(each.std(ddof=1) * len(each) ** 0.5 for each in samples)
+
+    def block_of(self, stretches: np.ndarray, time_s: np.ndarray) -> np.ndarray:
+        places = (time_s / self._spans_s[stretches]).astype(int)
+        return self._firsts[stretches] + places.clip(0, self._parts[stretches] - 1)
+
+    def real_statistics(self, stage: Stage, version: int) -> np.ndarray:
+        """Of the calls that a version is fitted to."""
+        kept = self.of_blocks != version
+        exposure_s = self.exposure_s[kept].sum(axis=0, keepdims=True)
+        sets = np.where(kept[self.blocks], 0, -1)
+        return stage.describer.statistics(stage.observed.onsets, sets, exposure_s)[0]
+
+
+def _evenly(sizes: np.ndarray) -> np.ndarray:
+    folds, totals = np.zeros(len(sizes), int), np.zeros(FOLDS)
+    for index in np.argsort(-sizes, kind="stable"):
+        folds[index] = totals.argmin()
+        totals[folds[index]] += sizes[index]
+    return folds

@@ -1,0 +1,204 @@
+"""Fitting a behaviour's traits, by simulating the table again with many settings of them."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from ...agents.behaviours.base import BehaviourName, Parameter, parameters_of
+from ...agents.behaviours.built_in.caller import Caller
+from ...agents.behaviours.built_in.excitable import Excitable
+from ...agents.behaviours.usage import usage_of
+from ...agents.genome import Phenotypes
+from ...agents.perception.senses import work_for
+from ...agents.traits import TAIL_SDS
+from ...core.errors import InputError
+from .inference import Normal, Posterior, posterior
+from .models import ALL_CALLS, Estimate, Folds, Progress
+from .search import search
+from .staging import Plays, Stage, Table, rounded
+from .stretches import Onsets
+
+SPREAD = "period_s.sd"
+_SEARCH, _ROUNDS = 0.25, (0.12, 0.18, 0.45)  # each one's share of the work
+_TICKS = 70e6  # animal ticks in all, for each group
+_FEWEST, _MOST = 320, 1000  # simulations in a round
+_SAMPLE = 200
+_PLAINLY_WRONG = 4.0
+_UNBOUNDED = 1e6
+_HEARING = {"call_began", "hearing_call", "call_ended", "call_described"}
+# These stay off. Among rivals excitement is always high, so it would only blur `period_s`.
+_EXCITEMENT = {k: v for k, v in parameters_of(Excitable).items() if k not in parameters_of(Caller)}
+
+
+class Range(NamedTuple):
+    """Where one trait of one group is sought. Every part of its `scale` is as likely at first."""
+
+    group: int
+    key: str  # under the group, in a scenario
+    low: float
+    high: float
+    scale: str = "linear"  # or "log", or "root", which favours the low end
+
+    @property
+    def name(self) -> str:
+        return self.key.removeprefix("parameters.").removeprefix("attention.")
+
+    def values(self, normals: np.ndarray) -> np.ndarray:
+        from scipy.special import ndtr
+
+        shares = ndtr(normals)
+        if self.scale == "log":
+            return self.low * (self.high / self.low) ** shares
+        return self.low + (self.high - self.low) * shares ** (2 if self.scale == "root" else 1)
+
+
+class Rule:
+    """One behaviour for every group, each with traits of its own."""
+
+    def __init__(self, behaviour: BehaviourName, stage: Stage) -> None:
+        self.name, self._behaviour, self._stage = str(behaviour), behaviour, stage
+        self._ranges = [
+            each for g in range(len(stage.names)) for each in _ranges(behaviour, stage, g)
+        ]
+        self.size, self.estimates = float(len(self._ranges)), list[Estimate]()
+        self._versions = np.zeros((ALL_CALLS + 1, _SAMPLE, len(self._ranges)))
+        mind: Table = {"behaviour": behaviour}
+        mind["deaf"] = not _listens(behaviour)  # which only saves time
+        self._world = stage.world([mind] * len(stage.names))
+
+    def fit(
+        self, folds: Folds, effort: float, rng: np.random.Generator, progress: Progress
+    ) -> None:
+        """After the search, each round draws settings from around those found likely so far.
+
+        The last round's simulations serve every version, each with its own real statistics.
+        """
+        if not self._ranges:
+            return
+        stage, size, work = self._stage, len(self._ranges), effort * _TICKS * len(self._stage.names)
+        real = [folds.real_statistics(stage, version) for version in range(ALL_CALLS + 1)]
+        play = functools.partial(self._play, rng=rng)
+        brevity = min(effort, 1) ** 0.5
+        proposal = search(
+            stage, play, size, _SEARCH * work, brevity, rng, lambda share: progress(_SEARCH * share)
+        )
+        done, misfit = _SEARCH, 0.0
+        for planned in _ROUNDS:
+            # Long simulations would not sharpen a rule that is plainly wrong.
+            ticks = work * (_ROUNDS[0] if misfit > _PLAINLY_WRONG else planned)
+            count = round(brevity * np.clip(ticks / stage.costs.sum(), _FEWEST, _MOST))
+            points, plays = proposal.draw(rng, count), stage.plays(rng, count, ticks / count)
+            onsets = play(plays, points)
+            sets, exposure_s = plays.sets[onsets.play], stage.exposure_s(plays)
+            statistics = stage.describer.statistics(onsets, sets, exposure_s)
+            found = posterior(points, statistics, real[ALL_CALLS], proposal, rng)
+            drawn_from, misfit = proposal, found.misfit
+            proposal = Normal.around(found.points, found.weights)
+            progress(done := done + planned)
+        for fold in range(ALL_CALLS):
+            held = posterior(points, statistics, real[fold], drawn_from, rng)
+            self._versions[fold] = rng.choice(held.points, _SAMPLE, p=held.weights)
+        self._versions[ALL_CALLS], self.estimates = found.mean, self._estimates(found)
+
+    def play(self, plays: Plays, versions: np.ndarray, rng: np.random.Generator) -> Onsets:
+        """A fold's version has a sample of likely settings. The last has only the estimate."""
+        return self._play(plays, self._versions[versions, np.arange(len(versions)) % _SAMPLE], rng)
+
+    def minds(self) -> list[Table]:
+        minds: list[Table] = [{"behaviour": self.name} for _ in self._stage.names]
+        for each, found in zip(self._ranges, self.estimates, strict=True):
+            mind, (table, _, key) = minds[each.group], each.key.rpartition(".")
+            if each.key == SPREAD:
+                mind[table] = {"mean": mind[table]}
+            (mind.setdefault(table, {}) if table else mind)[key] = rounded(found.estimate)
+        return minds
+
+    def _settings(self, points: np.ndarray) -> list[dict[str, np.ndarray]]:
+        """For each group, by key. The spread of periods is sought as a share of their mean."""
+        settings: list[dict[str, np.ndarray]] = [{} for _ in self._stage.names]
+        for each, normals in zip(self._ranges, points.T, strict=True):
+            own = settings[each.group]
+            own[each.key] = each.values(normals) * (own["period_s"] if each.key == SPREAD else 1)
+        return settings
+
+    def _estimates(self, found: Posterior) -> list[Estimate]:
+        middle, every = self._settings(found.mean[None]), self._settings(found.points)
+        estimates = []
+        for each in self._ranges:
+            values, value = every[each.group][each.key], middle[each.group][each.key][0]
+            ends = np.quantile(values, (0.05, 0.95), weights=found.weights, method="inverted_cdf")
+            unit = middle[each.group]["period_s"][0] if each.key == SPREAD else 1
+            interval = min(ends[0], value), max(ends[1], value)
+            estimates.append(
+                Estimate(each.group, each.name, value, *interval, each.low * unit, each.high * unit)
+            )
+        return estimates
+
+    def _play(self, plays: Plays, points: np.ndarray, rng: np.random.Generator) -> Onsets:
+        """`points` has each set's settings. An individual keeps its period through a set."""
+        stage, phenotypes = self._stage, []
+        individuals = stage.stretches.individuals
+        who = plays.sets[:, None] * (individuals.max() + 1) + individuals[plays.stretches]
+        who, lineups = np.unique(who, return_inverse=True)
+        sets = who // (individuals.max() + 1)
+        for name, settings in zip(stage.names, self._settings(points), strict=True):
+            own = {key: values[sets] for key, values in settings.items()}
+            if SPREAD in own:
+                own["period_s"] += own.pop(SPREAD) * rng.normal(size=len(who)).clip(
+                    -TAIL_SDS, TAIL_SDS
+                )
+            keys = self._world.scenario.animals[name].trait_keys()
+            traits = {trait: own[key] for trait, (key, _) in keys.items() if key in own}
+            phenotypes.append(Phenotypes(np.zeros((len(who), 0)), traits, []))
+        return stage.play(self._world, plays, phenotypes, lineups.reshape(len(plays.sets), -1), rng)
+
+
+def _listens(behaviour: BehaviourName) -> bool:
+    assert behaviour.kind
+    return bool(work_for(usage_of(behaviour.kind).senses) - {"tosses"})
+
+
+def _ranges(behaviour: BehaviourName, stage: Stage, group: int) -> list[Range]:
+    assert behaviour.kind
+    usage, traits = usage_of(behaviour.kind), parameters_of(behaviour.kind)
+    if "call" not in usage.actions:
+        raise InputError(f"--behaviour {behaviour}: it never calls, so it can't be fitted to calls")
+    usual_s, ranges = stage.observed.intervals_s[group], []
+    if "period_s" in usage.reads and "period_s" not in traits:
+        ranges += [
+            Range(group, "period_s", usual_s / 3, 4 * usual_s, "log"),
+            Range(group, SPREAD, 0, 0.3, "root"),
+        ]
+    for name, trait in traits.items():
+        if name in usage.reads and _EXCITEMENT.get(name) != trait:
+            bounds = _bounds(name, trait, usual_s, stage)
+            ranges.append(Range(group, f"parameters.{name}", *bounds))
+    if usage.senses & _HEARING:  # how much of the others' calls it hears is unknown too
+        ranges.append(Range(group, "attention.fade_db", 10, 30, "log"))
+        if np.isnan(stage.observed.calls_s[group]):
+            ranges.append(Range(group, "tempo", 0.25, 1, "log"))
+        if stage.stretches.filled.sum(axis=1).max() > 2:
+            ranges.append(Range(group, "attention.attend_db", 2, 40, "log"))
+    return ranges
+
+
+def _bounds(name: str, trait: Parameter, usual_s: float, stage: Stage) -> tuple[float, float, str]:
+    """A trait's own range, unless that is endless, or is of times far beyond the callers' pace."""
+    low, high, tick_s = trait.low, trait.high, 1 / stage.tick_hz
+    paced = {
+        "effector_s": (0, usual_s / 5, "root"),
+        "latency_s": (tick_s, usual_s, "log"),
+        "refractory_s": (0, 1.5 * usual_s, "linear"),
+        "rest_s": (usual_s / 2, stage.stretches.gap_s, "log"),
+    }
+    if name in paced and low == 0 and high >= 10:  # a built-in trait, made for any species
+        return paced[name][0], min(paced[name][1], high), paced[name][2]
+    if name.endswith(("jitter", "rest_chance")) and high <= 1:  # most callers have little
+        return low, high, "root"
+    reach = 10 * (abs(trait.default) or 1)
+    if low < -_UNBOUNDED:
+        low = trait.default / 10 if trait.default > 0 else -reach
+    if high > _UNBOUNDED:
+        high = reach
+    return low, high, "log" if 0 < 10 * low <= high else "linear"
