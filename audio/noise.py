@@ -191,7 +191,7 @@ class MixedNoise(Noise):
     def bands(self, ear: Ear) -> np.ndarray:
         parts = [noise.bands(ear) * to_power(level_db) for noise, level_db in self._parts]
         shape = max(part.shape for part in parts)
-        return np.sum([np.resize(part, shape) for part in parts], axis=0, dtype=np.float32)
+        return np.array([np.resize(part, shape) for part in parts], np.float32).sum(axis=0)
 
     def blocks(
         self, sr: int, tick_hz: float, channels: int, seed: int, start: int = 0

@@ -5,6 +5,7 @@ import functools
 from cores import ran, scattered
 from timing import Row, rates, show
 
+DRY = {"world.bank_m": 0}
 PLACES = {
     "with reverberation": {"world.habitat": "forest"},
     "over grass": {"world.ground": "grass"},
@@ -14,7 +15,7 @@ PLACES = {
 
 def compare(work: str, settings: dict, **options: float) -> list[Row]:
     runs = [
-        functools.partial(ran, 1, "chorus", settings=settings | place, **options)
+        functools.partial(ran, 1, "chorus", settings=DRY | settings | place, **options)
         for place in ({}, *PLACES.values())
     ]
     water, *others = rates(*runs, rounds=2)

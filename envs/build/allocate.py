@@ -191,7 +191,9 @@ def build_state(
         everyone=make_tree(np.arange(real), worlds, WIDTH if is_crowd(scenario, needs) else real),
         bank=bank,
         air=Air(
-            **taken("emitted", "paths", "sounding"),
+            emitted=arrays["emitted"],
+            paths=arrays["paths"],
+            sounding=arrays["sounding"],
             **air_tables(scenario, cohorts, groups["repertoire"], sounds, bank, ear, sources),
             noise=aligned(noise_of(world).bands(ear) * to_power(world.noise_db)),
             audible=parameters.audible_table(scenario, len(groups), real, sources),

@@ -33,7 +33,7 @@ from ..config.schema import Group, WorldSettings
 from ..engine.state import TABLES
 from .groups import Cohort
 
-MAX_HEIGHT_PAIRS = 100  # each takes up to a second to tabulate
+MAX_HEIGHT_PAIRS = 100  # each takes up to two seconds to tabulate
 
 # Between one tabulated distance and the next, about:
 _LOSS_STEP_DB = 0.1  # of what air and plants take
@@ -93,7 +93,7 @@ def tabulated_m(scenario: Scenario) -> np.ndarray:
     """The distances of a loss table's rows. They are closer together nearby, where it is steep."""
     world, medium, heights_m = scenario.world, medium_of(scenario.world), heights_of(scenario)
     reach_m = math.hypot(world.diagonal_m, np.ptp(heights_m) if len(heights_m) else 0)
-    kept = medium.unscattered(reach_m, world.high_hz)
+    kept = float(medium.unscattered(reach_m, world.high_hz))
     rows = 2 + math.ceil(2 * -10 * math.log10(max(kept, _LEAST_KEPT)) / _LOSS_STEP_DB)
     if medium.reflects(heights_m):
         # The most that the lag changes with the root of the distance.

@@ -45,6 +45,7 @@ def microphones(points_m):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:world.temperature_c changes neither")
 def test_audio_has_the_dip_over_grass(record, hiss):
     """Salomons 2001 gives -12.7 dB at 395 Hz; the air takes another 0.2 dB."""
@@ -74,7 +75,7 @@ def test_a_click_comes_twice_over_water(record, tmp_path):
     assert envelope[second] / envelope[first] == pytest.approx(8 / 10, abs=0.1)
 
 
-@pytest.mark.parametrize("height_m", [0, 0.4])
+@pytest.mark.parametrize("height_m", [pytest.param(0, marks=pytest.mark.slow), 0.4])
 def test_six_microphones_locate_a_caller_over_water(record, height_m):
     points_m = np.array(
         [[2, 2, 1.5], [18, 2, 1], [18, 18, 2], [2, 18, 0.5], [10, 1, 3], [9, 19, 1]]
@@ -104,7 +105,7 @@ SCENES = {
 @pytest.mark.parametrize(
     "scene",
     [
-        pytest.param(name, marks=[] if name in ("along grass", "scrub") else pytest.mark.slow)
+        pytest.param(name, marks=[] if name == "along grass" else pytest.mark.slow)
         for name in SCENES
     ],
 )
@@ -121,6 +122,7 @@ def test_ears_and_waveform_agree(listen, scene):
     assert np.mean(abs(heard - mixed)[loud] < 2) >= 0.95
 
 
+@pytest.mark.slow
 def test_a_pure_tone_is_as_loud_for_ears_as_in_the_waveform_all_through_the_ripple(listen, tone):
     points = [[x, 10] for x in np.linspace(5, 12, 12).tolist()]
     settings = speaker("s", [1, 10], file=tone(4000), height_m=1) | {"animals.ears.height_m": 1}

@@ -84,6 +84,7 @@ def test_an_animals_ears_hear_a_side_and_deaf_ones_nothing():
     assert not levels(**{"animals.critters.deaf": True}).any()
 
 
+@pytest.mark.slow
 def test_a_perched_animals_ears_are_heard_from_its_perch():
     def level_db(height_m):
         settings = speaker([6, 7], 1, 1000) | {"animals.critters.height_m": height_m}
