@@ -10,6 +10,7 @@ from .body.actions import ACTION_VALUES
 from .body.dynamics import BODY
 from .body.motor import MOTOR
 from .body.voice import DELIVERY, VOICE
+from .nets.growth import COUNTS
 from .perception.call_detection import ATTENTION
 from .perception.call_features import IMPRESSION
 from .perception.ears import EAR
@@ -23,7 +24,7 @@ TALLIES = {
     "voice_s": "time calling, weighted by power relative to its full level",
     "calls": "calls begun",
     "alive_s": "time alive",
-    "food_s": "time on food",
+    "food_s": "time on food, weighted by how well it suits its size",
     "voice_on_food_s": "the part of `voice_s` spent on food",
     "spent_j": "energy spent on thinking, calling, moving and challenges",
     "distance_m": "distance travelled",
@@ -48,7 +49,7 @@ TALLIES = {
 }
 
 MAX_OWN_TRAITS = 48  # of all the behaviours in one scenario
-COMMON_TRAITS = (*SELF_TRAITS, *PLACEMENT_TRAITS)
+COMMON_TRAITS = (*SELF_TRAITS, *PLACEMENT_TRAITS, *COUNTS)
 
 
 def traits_record(own: Sequence[str] = ()) -> np.dtype:

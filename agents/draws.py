@@ -18,6 +18,7 @@ class Purpose(IntEnum):
     TRAITS = 8
     BIRTH = 9
     CHANCE = 11
+    FOOD = 19
     VARIATION = 20
     LATENESS = 23
 

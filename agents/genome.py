@@ -10,10 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.errors import InputError
+from ..core.records import record
 from .fuzzy import FuzzyController
-from .nets.brain import Architecture, Brain
+from .nets.brain import GENE_KINDS, Architecture, Brain
+from .nets.growth import COUNTS, Growth, anatomy_of, count_all, grow_all
 
 RATE = "activation_hz"
+NET_GENES = dict(zip(("weights", "delays", "time_constants", "starts"), GENE_KINDS, strict=True))
 SPAN = 2.0  # of a gene that has a range, so that the usual step is a tenth of it
 LONGEST_TIME_CONSTANT_S = 2.0
 _STEP = 0.2
@@ -68,12 +71,15 @@ class Genome:
         kinds: Collection[str],
         traits: Mapping[str, tuple[Range, float]],
         reflexes: Sequence[FuzzyController] = (),
+        growth: Growth | None = None,
     ) -> None:
-        self.brain, self.reflexes = brain, reflexes
+        self.brain, self.reflexes, self.growth = brain, reflexes, growth
         self.ranges = {name: limits for name, (limits, _) in traits.items()}
         slices = brain.architecture.slices
         self._kinds = {
-            kind: _range_of(kind, brain) for kind in kinds if slices[kind].stop > slices[kind].start
+            kind: range_of_kind(kind, brain.architecture, brain.genes)
+            for kind in kinds
+            if slices[kind].stop > slices[kind].start
         }
         parts = {}
         for kind, limits in self._kinds.items():
@@ -93,8 +99,30 @@ class Genome:
         vectors, architecture = np.tile(self.first, (count, 1)), self.brain.architecture
         if untrained and "weights" in self._kinds:
             genes = architecture.random_genes(rng, count)
+            genes = anatomy_of(architecture).bare(genes) if self.growth else genes
             vectors[:, self.slices["weights"]] = genes[:, architecture.slices["weights"]]
         return vectors
+
+    def regrow(self, parents: np.ndarray, young: np.ndarray, rng: np.random.Generator) -> None:
+        """With `growth`: take back the mutations of absent links, and mutate the structure."""
+        if self.growth:
+            own = self.slices["weights"]
+            weights = young[:, own] * (parents[:, own] != 0)
+            grow_all(*self._anatomy(), weights, rng.integers(2**63))
+            young[:, own] = weights
+
+    def counts(self, vectors: np.ndarray) -> dict[str, np.ndarray]:
+        """With `growth`: how many links, hidden units, taps and loops each has."""
+        if not self.growth:
+            return {}
+        counts = np.zeros(len(vectors), record(**dict.fromkeys(COUNTS, "f8")))
+        count_all(*self._anatomy(), vectors[:, self.slices["weights"]].copy(), counts)
+        return {name: counts[name] for name in COUNTS}
+
+    def _anatomy(self) -> tuple[np.ndarray, np.ndarray]:
+        assert self.growth
+        anatomy = anatomy_of(self.brain.architecture)
+        return anatomy.rules(self.growth)[None], anatomy.links[None]
 
     def express(self, vectors: np.ndarray) -> Phenotypes:
         nets = self.brain.genes[None].repeat(len(vectors), axis=0)
@@ -121,10 +149,11 @@ class Genome:
         return Brain(self.brain.architecture, nets[0], rate, {**self.brain.extras, **extras})
 
 
-def _range_of(kind: str, brain: Brain) -> Range | None:
-    largest = float(abs(brain.genes[brain.architecture.slices[kind]]).max())
+def range_of_kind(kind: str, net: Architecture, genes: np.ndarray) -> Range | None:
+    """That within which one of GENE_KINDS evolves from `genes`. Weights have none."""
+    largest = float(abs(genes[net.slices[kind]]).max(initial=0))
     return {
-        "delays_s": Range(0, max(brain.architecture.longest_delay_s, 1e-6), _SHORT_S),
+        "delays_s": Range(0, max(net.longest_delay_s, 1e-6), _SHORT_S),
         "time_constants_s": Range(0, max(LONGEST_TIME_CONSTANT_S, largest), _SHORT_S),
         "starts": Range(-max(1, largest), max(1, largest)),
     }.get(kind)

@@ -5,7 +5,7 @@ import functools
 import hashlib
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -52,7 +52,8 @@ def callback(function: Callable[[int], int], module: str | None) -> Any:
         function.__qualname__ += f"_{_fingerprint(function.__module__)}{_fingerprint(module)}"
     if not (compiled := shortcuts.uncompiled_cfunc(function, ((numba.int64,), numba.int64))):
         return numba.cfunc(numba.int64(numba.int64))(function)
-    (_cached(compiled) if module else compiled).compile()
+    with _CompileNotice.held_back(not module):
+        (_cached(compiled) if module else compiled).compile()
     return compiled
 
 
@@ -85,10 +86,20 @@ def _fingerprint(module: str) -> str:
 class _CompileNotice:
     """Explains the wait, once, when the cache lacks a kernel of ours or of librosa's."""
 
-    told, outlook = False, "later runs skip this"
+    told, is_held, outlook = False, False, "later runs skip this"
+
+    @classmethod
+    @contextlib.contextmanager
+    def held_back(cls, is_held: bool) -> Iterator[None]:
+        """A user's code is compiled in every run, and quickly."""
+        cls.is_held = is_held
+        try:
+            yield
+        finally:
+            cls.is_held = False
 
     def __call__(self, module: str) -> None:
-        if not self.told and module.startswith(("tungara.", "librosa.")):
+        if not (self.told or self.is_held) and module.startswith(("tungara.", "librosa.")):
             self.told = True
             print(f"tungara: compiling for this machine; {self.outlook}.", file=sys.stderr)
 

@@ -47,7 +47,7 @@ _SETTINGS = {
     "animals": "count positions_m layout spacing_m centre_m area_m heading_deg species description"
     " activation_hz deaf sight_m channel reflexes ears brain size size_exponent level_db pitch"
     " tempo call period_s q10 free_voice body motor look",
-    "ears": "threshold_db tuning side_db self_db jitter_db listen_hz",
+    "ears": "threshold_db tuning tuned_hz sharpness_db side_db self_db jitter_db listen_hz",
     "brain": "hidden context taps_s taps relays_s context_delay_s longest_delay_s time_constant_s"
     " context_time_constant_s output_time_constant_s start context_start output_kind weight_spread"
     " file cut hears_bands hears_sides senses actions",

@@ -157,6 +157,9 @@ def _arrays(world: World) -> dict[str, np.ndarray]:
             f"inherited.{name}.{k}": inherited[..., world.trait_names.index(k)]
             for k in cohort.heritable
         }
+        if world.ecology:
+            alleles = world.ecology.lives.alleles[genomes.start : genomes.stop]
+            arrays[f"alleles.{name}"] = _split(alleles, worlds, cohort.count)
     return arrays
 
 

@@ -17,7 +17,6 @@ STARTER = Path(__file__).with_name("starter.txt")
 def load_plugin(path: str | Path) -> dict[str, type[Behaviour]]:
     """Run a Python file, so that scenarios can name the behaviours in it. Returns them by name."""
     source, file = read_text(path), Path(path).absolute()
-    # It is not in sys.modules, so that workers are sent its classes and don't look for the file.
     module = ModuleType(f"plugin_{hashlib.sha256(source.encode()).hexdigest()[:12]}")
     module.__file__, module.__dict__["__source__"] = str(file), source
     if str(file.parent) not in sys.path:
@@ -43,4 +42,8 @@ def load_plugin(path: str | Path) -> dict[str, type[Behaviour]]:
         raise InputError(
             f"{path} defines no subclass of Behaviour; `tungara new behaviour` prints a starter"
         )
+    import cloudpickle
+
+    sys.modules[module.__name__] = module
+    cloudpickle.register_pickle_by_value(module)  # workers are sent its classes, and need no file
     return found

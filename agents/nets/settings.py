@@ -87,8 +87,10 @@ class NetSettings(Settings):
             )
         return self
 
-    def architecture(self, inputs: Sequence[str], outputs: Sequence[str]) -> Architecture:
-        """This net, between the named inputs and outputs."""
+    def architecture(
+        self, inputs: Sequence[str], outputs: Sequence[str], direct: bool = False
+    ) -> Architecture:
+        """This net, between the named inputs and outputs. `direct` taps also reach the outputs."""
         if not outputs:
             raise InputError("brain: a net needs at least one output")
         parts = _Parts(len(inputs))
@@ -97,6 +99,8 @@ class NetSettings(Settings):
             taps_s = self.taps_s or (() if self.taps else DEFAULT_TAPS_S)
             delays = [*map(_seconds, taps_s), *({"lag": lag} for lag in self.taps or ())]
             parts.pathways("tap", INPUTS, core, delays, self.expand_inputs, "input_terms")
+            for link in [k for k in parts.links if direct and k["target"] == "hidden"]:
+                parts.links.append(link | {"name": f"{link['name']}_direct", "target": "output"})
         if self.hidden:
             parts.layer("hidden", self.hidden, "tanh", self.time_constant_s, self.start)
             delays = [*map(_seconds, self.relays_s)]

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from ...audio.propagation import NEAREST_M, REFERENCE_M
 from ...core.jit import kernel
 from ...core.lanemath import DB_PER_DOUBLING, decibels, exp2
-from ...core.lanes import WIDTH, Lanes, load, maximum, splat, store, total
+from ...core.lanes import WIDTH, Lanes, lane_numbers, load, maximum, splat, store, total
 from ...core.random import noise
 from ...core.records import Record, record
 from ...core.settings import Settings
@@ -29,6 +29,8 @@ EAR = record(
     ungathered="i4",  # later ticks, whose sound has yet to be added
     directionality="f4",
     own_weight="f4",
+    first_off="f4",  # the root of what its tuning takes from the first band, in dB
+    off_step="f4",  # and how that rises from band to band
     level_db="f4",
     side_db="f4",
 )
@@ -41,6 +43,11 @@ class EarSettings(Settings):
     """The quietest level that it hears in one band, in dB SPL, where its tuning is best."""
     tuning: tuple[tuple[Frequency, Annotated[float, Field(ge=0, le=200)]], ...] = ()
     """An audiogram: [Hz, dB added to the threshold] points in rising order. None is flat."""
+    tuned_hz: Annotated[Trait, Within(10, 100_000)] = 1000.0
+    """With `sharpness_db`: the frequency that its ears pass best. Like its voice, that goes with
+    `size` to the power of `size_exponent`."""
+    sharpness_db: Annotated[Trait, Within(0, 2000)] = 0.0
+    """How much fainter it hears a band an octave from there. The loss goes with octaves squared."""
     side_db: Annotated[Trait, Within(0, 30)] = 6.0
     """How much louder a source at its side is in the nearer ear."""
     self_db: Annotated[Trait, Within(-200, 30)] = 0.0
@@ -70,7 +77,13 @@ class Ears(NamedTuple):
 
 
 @kernel
-def start_ears(ears: Ears, slot: int, animal: Record) -> None:
+def start_ears(
+    ears: Ears, slot: int, animal: Record, first_band_hz: float, octaves_per_band: float
+) -> None:
+    traits, root = animal.traits, math.sqrt(animal.traits.sharpness_db)
+    tuned_hz = traits.tuned_hz * traits.size**traits.size_exponent
+    animal.ear.first_off = root * math.log2(first_band_hz / tuned_hz)
+    animal.ear.off_step = root * octaves_per_band
     ratio = 10.0 ** (animal.traits.side_db / 10.0)
     animal.ear.directionality = (ratio - 1.0) / (ratio + 1.0)
     animal.ear.own_weight = 10.0 ** (animal.traits.self_db / 10.0) * (NEAREST_M / REFERENCE_M) ** 2
@@ -98,6 +111,8 @@ def read_ears(ears: Ears, slot: int, animal: Record, key: int) -> None:
         store(ears.gathered, (slot, TOTAL, band), splat(0.0))
         store(ears.gathered, (slot, SIDEWAYS, band), splat(0.0))
         threshold = load(ears.tuning_db, (animal.group, band)) + animal.traits.threshold_db
+        off = (lane_numbers() + band) * animal.ear.off_step + animal.ear.first_off
+        threshold += off * off
         left = noise(key + band) * animal.traits.jitter_db - threshold
         right = noise((key >> 32) + band) * animal.traits.jitter_db - threshold
         left += decibels(both + lean)

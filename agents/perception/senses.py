@@ -38,7 +38,11 @@ SENSES = {
     "calling": Sense("1 while its own voice sounds"),
     "speed": Sense("its speed, as a share of its top speed"),
     "water": Sense("1 in water, 0 on land"),
-    "food": Sense("1 while on food", words="feeding", requires="food"),
+    "food": Sense(
+        "1 while on food, or less if the food doesn't suit its size",
+        words="feeding",
+        requires="food",
+    ),
     "energy": Sense("its reserve: 1 when full, 0 when spent"),
     "ready": Sense("1 while it is ready to breed", words="ready to breed", requires="life"),
     "edge": Sense(

@@ -25,6 +25,7 @@ from ..body.energy import EnergySettings
 from ..body.motor import MotorSettings
 from ..body.voice import MAX_VARIANTS, FreeVoice, Variation
 from ..nets.cutting import Cut
+from ..nets.growth import COUNTS, Growth
 from ..nets.recogniser import RecogniserSettings
 from ..nets.settings import NetSettings
 from ..perception.call_detection import AttentionSettings
@@ -168,6 +169,7 @@ class Species(Sounding):
     motor: MotorSettings = Field(default_factory=MotorSettings)
     energy: EnergySettings = Field(default_factory=EnergySettings)
     life: LifeSettings | None = None
+    growth: Growth | None = None
     look: Look = Field(default_factory=Look)
 
     @property
@@ -269,6 +271,8 @@ class Species(Sounding):
                 raise ValueError(
                     f"a {self.behaviour} needs a call; give it one, or a species with one"
                 )
+        if self.growth and kind:
+            raise ValueError(f"growth: only a net can grow, and a {self.behaviour} has none")
         if self.recogniser and "call_recognised" not in self.senses:
             raise ValueError(
                 "a recogniser needs the behaviour 'chooser', or one that senses call_recognised"
@@ -278,7 +282,8 @@ class Species(Sounding):
 
 SELF_TRAITS = tuple(trait_keys(Species))  # those that a behaviour can read
 PLACEMENT_TRAITS = ("x_m", "y_m", "heading_deg", "start_s", "window_s")  # from the scenario
-_TAKEN = {*SELF_TRAITS, *PLACEMENT_TRAITS, "world", "animal", "group"}  # columns of animals.csv
+# The columns of animals.csv
+_TAKEN = {*SELF_TRAITS, *PLACEMENT_TRAITS, *COUNTS, "world", "animal", "group"}
 
 
 def _behaviour_keys(*kinds: type[Behaviour] | None) -> dict[str, tuple[str, Within]]:

@@ -187,6 +187,7 @@ def build_state(
         setup=setup,
         groups=groups,
         inherited=np.full(inherited, np.nan),
+        links=parameters.link_table(cohorts, groups),
         targets=parameters.target_table(scenario, cohorts, sources),
         everyone=make_tree(np.arange(real), worlds, WIDTH if is_crowd(scenario, needs) else real),
         bank=bank,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...agents.genome import Phenotypes
+from ...agents.nets.growth import anatomy_of
 from ...agents.nets.layout import lay_out
 from ...agents.nets.state import put_genes
 from ...core.lanes import WIDTH
@@ -47,11 +48,17 @@ def give_brains(
     def fill(first: int, stop: int) -> None:
         for index in indices[first:stop]:
             rng = np.random.default_rng([int(world.state.worlds["seed"][index]), name_key(name)])
-            own = net.random_genes(rng, cohort.count) if genes is None else genes
+            own = untrained_genes(cohort, rng, cohort.count) if genes is None else genes
             put_genes(world.state.nets, net, world.genomes[name].start + index * cohort.count, own)
 
     worth = len(indices) * cohort.count * net.n_genes // _WORTH_A_THREAD
     split(fill, len(indices), min(world.threads, worth))
+
+
+def untrained_genes(cohort: Cohort, rng: np.random.Generator, count: int) -> np.ndarray:
+    assert cohort.architecture
+    genes = cohort.architecture.random_genes(rng, count)
+    return anatomy_of(cohort.architecture).bare(genes) if cohort.growth else genes
 
 
 def tune_reflexes(world: Batch, name: str, parameters: Sequence[np.ndarray]) -> None:

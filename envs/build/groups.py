@@ -15,6 +15,7 @@ from ...agents.fuzzy import FuzzyController
 from ...agents.genome import reflexes_of
 from ...agents.nets.brain import Architecture, Brain, load_brains
 from ...agents.nets.cutting import cut_architecture
+from ...agents.nets.growth import Growth
 from ...agents.nets.recogniser import Recogniser
 from ...agents.nets.sparse_program import Program, program_of
 from ...agents.perception.senses import SENSES, work_for
@@ -137,6 +138,11 @@ class Cohort:
         return self.settings.life if isinstance(self.settings, Group) and self.count else None
 
     @property
+    def growth(self) -> Growth | None:
+        has_net = isinstance(self.settings, Group) and self.policy_memory_s is None
+        return getattr(self.settings, "growth", None) if has_net else None
+
+    @property
     def heritable(self) -> dict[str, tuple[float, float]]:
         """The range of each trait that its young inherit. A policy's rate stays as it is."""
         fixed = () if self.policy_memory_s is None else ("activation_hz",)
@@ -229,8 +235,8 @@ class Cohort:
         bands = band_names(self.world.bands) if net.hears_bands else []
         heard = bands if net.hears_sides else bands[: self.world.bands]
         try:
-            senses = net.senses_for(self.cues)
-            architecture = net.architecture([*heard, *senses], net.actions_for(self.cues))
+            senses, actions = net.senses_for(self.cues), net.actions_for(self.cues)
+            architecture = net.architecture([*heard, *senses], actions, bool(self.growth))
             if net.cut:
                 architecture = cut_architecture(architecture, net.cut)
             return architecture.with_inputs([*bands, *senses])

@@ -6,6 +6,8 @@ from collections.abc import Collection
 import numpy as np
 
 from ...agents.body.actions import ACTIONS
+from ...agents.nets.growth import LINK, anatomy_of
+from ...agents.nets.layout import lay_out
 from ...agents.perception.ears import CARRIER, LISTEN, ORNAMENT, UNHEARD_DB
 from ...agents.perception.senses import SENSES
 from ...audio.ear import Ear
@@ -13,7 +15,7 @@ from ...core.errors import InputError
 from ...core.lanes import aligned_zeros, padded
 from ..config.scenario import Scenario
 from ..config.schema import Group, Speaker
-from ..engine.state import CONTROLS, GAITS, GROUP, SETUP, Mind
+from ..engine.state import CONTROLS, GAITS, GROUP, MAX_FOODS, SETUP, Mind
 from .groups import Cohort, name_key
 from .outdoors import medium_of, tabulated_m
 
@@ -38,6 +40,11 @@ def setup_table(scenario: Scenario, ear: Ear, replays: bool) -> np.ndarray:
         "height_m": world.size_m[1],
         "bank_m": world.bank_m if world.ground == "water" else math.inf,
         "food_m": scenario.food.radius_m,
+        "food_share": scenario.food.find_share,
+        "food_kinds": len(scenario.food.sizes),
+        "food_sizes": np.resize(scenario.food.sizes, MAX_FOODS),
+        "food_width": scenario.food.size_width,
+        "first_band_hz": ear.centres_hz[0],
         "octaves_per_band": np.ptp(np.log2(ear.centres_hz)) / max(world.bands - 1, 1),
         "ticks_per_m": world.tick_hz / medium_of(world).speed_m_per_s,
         "rows_per_root_m": (len(rows_m) - 1) / math.sqrt(rows_m[-1]),
@@ -100,6 +107,8 @@ def group_table(
         if cohort.architecture:
             row["architecture"] = nets.index(name)
             _wire(row, cohort.inputs, cohort.outputs)
+            if cohort.growth:
+                row["growth"] = anatomy_of(cohort.architecture).rules(cohort.growth)
         if cohort.recogniser and cohort.program and settings.recogniser:
             label = cohort.recogniser.number(settings.recogniser.label)
             outputs = len(cohort.recogniser.labels) + 1
@@ -122,6 +131,16 @@ def _wire(row: np.void, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> No
     row["senses"][: len(senses)] = [list(SENSES).index(name) for name in senses]
     row["actions"][: len(outputs)] = [list(ACTIONS).index(name) for name in outputs]
     row["sets_repeats"] = "repeats" in outputs
+
+
+def link_table(cohorts: dict[str, Cohort], groups: np.ndarray) -> np.ndarray:
+    links = np.zeros((len(groups), groups["growth"]["links"].max()), LINK)
+    for row, cohort in zip(links, cohorts.values(), strict=False):
+        if cohort.growth and cohort.architecture:
+            own = anatomy_of(cohort.architecture).links
+            row[: len(own)] = own
+            row["place"][: len(own)] = lay_out(cohort.architecture).places[: len(own)]
+    return links
 
 
 def target_table(scenario: Scenario, cohorts: dict[str, Cohort], sources: int) -> np.ndarray:

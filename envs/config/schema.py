@@ -204,6 +204,14 @@ class Food(Settings):
     """How much can be eaten from one before it is gone. By default they never run out."""
     regrow_s: float = Field(30.0, ge=0, le=1e9)
     """How long it then takes to grow again, somewhere else."""
+    find_share: float = Field(1.0, gt=0, le=1)
+    """An animal on a patch finds food in this share of its seconds, at random. In the others it
+    neither eats nor senses any."""
+    sizes: tuple[Annotated[float, Field(ge=0.25, le=4)], ...] = Field((), max_length=16)
+    """Kinds of food, by the body `size` that each suits. The patches take them in turn."""
+    size_width: float = Field(0.2, gt=0, le=100)
+    """An animal feeds more slowly on a kind that is not its own: by a Gaussian curve of the
+    logarithm of size, with this standard deviation."""
 
 
 class Task(Settings):

@@ -97,7 +97,8 @@ def _world_rules(scenario: Scenario) -> Iterator[Rule]:
     world, food = scenario.world, scenario.food
     yield world.ground != "water", "world.bank_m", f'world.ground is "{world.ground}"'
     yield bool(world.noise_file), "world.noise_hz world.noise_edges", "world.noise_file is given"
-    yield not food.patches, "food.radius_m food.holds_j food.regrow_s", "food.patches is 0"
+    yield not food.patches, "food", "food.patches is 0"
+    yield not food.sizes, "food.size_width", "all food is of one kind without food.sizes"
     yield not food.holds_j, "food.regrow_s", "food never runs out without food.holds_j"
     yield not scenario.task.cues, "task.cue_s task.answer_s task.pool", "the task has no cues"
     yield not scenario.living, "record.census_s", "no group has a life"
@@ -106,6 +107,9 @@ def _world_rules(scenario: Scenario) -> Iterator[Rule]:
 def _group_rules(scenario: Scenario, name: str) -> Iterator[Rule]:
     group = scenario.animals[name]
     read = {key for trait, (key, _) in group.trait_keys().items() if group.reads(trait)}
+    is_tuned = bool(group.ears.sharpness_db or "sharpness_db" in _evolving(scenario, group))
+    read |= {"size", "size_exponent"} if is_tuned else {"size"} if scenario.food.sizes else set()
+    yield not is_tuned, "ears.tuned_hz", "ears.sharpness_db is 0"
     for applies, keys, why in _mind_rules(group):
         yield applies, " ".join(key for key in keys.split() if key not in read), why
     yield from _body_rules(group, scenario.world.ground == "water" and not scenario.world.bank_m)
@@ -114,6 +118,10 @@ def _group_rules(scenario: Scenario, name: str) -> Iterator[Rule]:
     yield not seeks, "again again_s", "they choose and catch nobody"
     yield not group.again, "again_s", "again is false"
     yield not scenario.food.patches, "energy.food_w", "food.patches is 0"
+
+
+def _evolving(scenario: Scenario, group: Group) -> set[str]:
+    return {*scenario.evolve.traits, *(group.life.traits if group.life else ())}
 
 
 def _mind_rules(group: Group) -> Iterator[Rule]:

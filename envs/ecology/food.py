@@ -1,26 +1,14 @@
 """Food that runs out, and grows again somewhere else."""
 
-import math
-
 from ...core.jit import kernel
 from ...core.random import branch
 from ..engine.reset import place_patch
+from ..engine.sensing import nearest_patch
 from ..engine.state import State, X, Y
 from .state import Lives
 
 NOWHERE_M = -20_000.0  # where a patch is kept while it is gone: beyond the reach of any radius
 _STREAM = -2  # of the world's seed
-
-
-@kernel
-def _nearest_patch(state: State, world: int, number: int) -> int:
-    x, y = state.places[world, X, number], state.places[world, Y, number]
-    nearest, least = 0, math.inf
-    for patch in range(state.food.shape[1]):
-        squared = (state.food[world, patch, X] - x) ** 2 + (state.food[world, patch, Y] - y) ** 2
-        if squared < least:
-            nearest, least = patch, squared
-    return nearest
 
 
 @kernel
@@ -34,7 +22,7 @@ def graze(state: State, lives: Lives, world: int) -> None:
         )
         if animal.tallies.food_s > who.food_s:
             eaten_j = (animal.tallies.food_s - who.food_s) * animal.traits.food_w
-            lives.patches[world, _nearest_patch(state, world, number)].eaten_j += eaten_j
+            lives.patches[world, nearest_patch(state, world, number)].eaten_j += eaten_j
             who.food_s = animal.tallies.food_s
     for index in range(lives.patches.shape[1]):
         patch = lives.patches[world, index]

@@ -6,27 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from ...agents.animal import TRAITS
-from ...agents.genome import Range
-from ...agents.traits import usual_value
-from ...core.memory import check_memory
+from ...agents.animal import ABSENT, ACTIVE, TRAITS
+from ...agents.nets.state import put_genes
 from ...core.records import record
 from ..build.batch import Batch
-from ..build.genomes import gene_places, genes_of, give_brains
-from .state import (
-    BREED,
-    CALENDAR,
-    ECOLOGY,
-    FATES,
-    INDIVIDUAL,
-    LIFE_EVENT,
-    LOGS_PER_STEP,
-    NOBODY,
-    PATCH,
-    RANGE,
-    TOTALS,
-    Lives,
-)
+from ..build.genomes import genes_of, give_brains, untrained_genes
+from ..build.groups import name_key
+from ..engine.state import X, Y
+from .breeds import make_lives
+from .state import FATES, LIFE_EVENT, LOGS_PER_STEP, NOBODY
 from .step import step_lives
 
 CENSUS = record(
@@ -66,7 +54,12 @@ class Ecology:
         )
         steps = max(round(scenario.record.census_s * tick_hz / self.step_ticks), 1)
         self.census_ticks = steps * self.step_ticks
-        self.lives = _make_lives(world, self.step_ticks)
+        self.lives = make_lives(world, self.step_ticks)
+        self._immigration = {
+            name: life.immigrants_per_s / tick_hz
+            for name, life in scenario.living.items()
+            if life.immigrants_per_s and name not in world.needs.policy
+        }
         self._logs: list[np.ndarray] = []
         self._censuses: list[np.ndarray] = []
 
@@ -98,6 +91,8 @@ class Ecology:
     def step(self) -> None:
         """Take the life step in the worlds where it is due."""
         world, lives = self.world, self.lives
+        for name, per_tick in self._immigration.items():
+            self._immigrate(name, per_tick)
         logged = step_lives(world.state, lives)
         if logged and logged + LOGS_PER_STEP * world.n_animals > lives.log.shape[1]:
             self._empty_log()
@@ -156,6 +151,31 @@ class Ecology:
         genomes = world.animals["genome"][index, cohort.numbers][alive]
         return Stock(genes_of(world, cohort, genomes), world.state.inherited[genomes])
 
+    def _immigrate(self, name: str, per_tick: float) -> None:
+        """Put those who are due in vacant slots, where the life step will find them."""
+        world, cohort = self.world, self.world.cohorts[name]
+        clocks, due_ticks = world.state.worlds, self.lives.calendars["next_tick"]
+        arrived = np.floor(
+            np.maximum([due_ticks - self.step_ticks, due_ticks], 0) * per_tick + 1e-9
+        )
+        arriving = (arrived[1] - arrived[0]) * ((clocks["tick"] >= due_ticks) & ~clocks["over"])
+        stock = self.founders.get(name) or _first_stock(world, name)
+        for index in np.flatnonzero(arriving):
+            animals, who = world.animals[index], self.individuals[index]
+            taken = who["alive"] | who["just_died"] | animals["voice"]["calling"]
+            vacant = np.flatnonzero((~taken & (animals["status"] == ABSENT))[cohort.numbers])
+            rng = np.random.default_rng([clocks["seed"][index], name_key(name), due_ticks[index]])
+            for number in cohort.first + vacant[: int(arriving[index])]:
+                genome, turn = animals["genome"][number], rng.integers(2**31)
+                traits = stock.traits[turn % len(stock.traits)] if stock else np.nan
+                world.state.inherited[genome] = traits
+                if net := cohort.architecture:
+                    genes = stock.genes if stock else untrained_genes(cohort, rng, 1)
+                    put_genes(world.state.nets, net, genome, genes[None, turn % len(genes)])
+                area = (cohort.extremes(axis)[number - cohort.first] for axis in ("x_m", "y_m"))
+                world.state.places[index, [X, Y], number] = [rng.uniform(*ends) for ends in area]
+                animals["status"][number] = ACTIVE
+
     def _empty_log(self) -> None:
         logged = self.lives.calendars["logged"]
         self._logs.append(self.lives.log[np.arange(self.lives.log.shape[1]) < logged[:, None]])
@@ -168,42 +188,3 @@ def _first_stock(world: Batch, name: str) -> Stock | None:
     if not cohort.brain or name in world.needs.policy:
         return None
     return Stock(cohort.brain.genes[None], np.full((1, len(world.trait_names)), np.nan))
-
-
-def _make_lives(world: Batch, step_ticks: int) -> Lives:
-    scenario, cohorts = world.scenario, list(world.cohorts.values())
-    worlds, tick_hz = world.n_worlds, scenario.world.tick_hz
-    capacity = 2 * LOGS_PER_STEP * world.n_animals * bool(world.needs.events and scenario.living)
-    check_memory(worlds * capacity * LIFE_EVENT.itemsize, "the log of births", "use fewer worlds")
-    breeds, ranges = (
-        np.zeros(len(cohorts), BREED),
-        np.zeros((len(cohorts), len(world.trait_names)), RANGE),
-    )
-    places = np.zeros((len(cohorts), max(map(len, map(gene_places, cohorts)), default=0)), np.int32)
-    for cohort, breed, own_ranges, own_places in zip(cohorts, breeds, ranges, places, strict=True):
-        if not cohort.life:
-            continue
-        for key, value in cohort.life:
-            if key.endswith("_s"):
-                breed[f"{key[:-2]}_ticks"] = round(value * tick_hz)
-            elif key in (BREED.names or ()):
-                breed[key] = value
-        breed["lives"], breed["usual_level_db"] = True, usual_value(cohort.settings.level_db)
-        if cohort.architecture:
-            weights = gene_places(cohort)[cohort.architecture.slices["weights"]]
-            breed["weights"], own_places[: len(weights)] = len(weights), weights
-        for name, ends in cohort.heritable.items():
-            by_ratio = Range.of_trait(name, *ends).offset is not None
-            own_ranges[world.trait_names.index(name)] = (*ends, by_ratio)
-    holds_j = (scenario.food.holds_j or 0) if scenario.food.patches else 0
-    return Lives(
-        np.array([(step_ticks, holds_j, scenario.food.regrow_s * tick_hz)], ECOLOGY),
-        breeds,
-        ranges,
-        places,
-        np.zeros(worlds, CALENDAR),
-        np.zeros((worlds, world.n_animals), INDIVIDUAL),
-        np.zeros((worlds, len(cohorts)), TOTALS),
-        np.zeros((worlds, scenario.food.patches), PATCH),
-        np.zeros((worlds, capacity), LIFE_EVENT),
-    )

@@ -21,7 +21,8 @@ BREED = record(  # a group's `LifeSettings`
     lifespan_ticks="i8",
     recover_ticks="i8",
     clutch="i8",
-    weights="i8",  # how many of its net's genes are weights
+    genes="i8",  # of its net
+    weights="i8",  # the first of them
     ready_share="f8",
     birth_share="f8",
     dispersal_m="f8",
@@ -33,7 +34,10 @@ BREED = record(  # a group's `LifeSettings`
     trait_step="f8",
     usual_level_db="f8",  # at which calling costs `voice_w`
 )
-RANGE = record(low="f8", high="f8", by_ratio="?")  # a trait is inherited if low < high
+# As `agents.genome.Range`. A trait is inherited if it has loci; several lie in `Lives.alleles`.
+RANGE = record(low="f8", high="f8", offset="f8", by_ratio="?", loci="i8", first_locus="i8")
+# Genes of equal linkage come from one parent.
+GENE = record(place="i8", linkage="i8", mutates="?", range=RANGE)
 
 INDIVIDUAL = record(
     id="i8",  # a founder's is its number; the later ones count on from the world's animals
@@ -72,7 +76,8 @@ class Lives(NamedTuple):
     rules: np.ndarray  # (1,) ECOLOGY
     breeds: np.ndarray  # (groups,) BREED
     ranges: np.ndarray  # (groups, traits) RANGE
-    weight_places: np.ndarray  # (groups, weights) where each lies in a genome's row
+    genes: np.ndarray  # (groups, genes) GENE
+    alleles: np.ndarray  # (genomes, loci) each from 0 to 1; their mean is the trait's place
     calendars: np.ndarray  # (worlds,) CALENDAR
     individuals: np.ndarray  # (worlds, animals) INDIVIDUAL
     totals: np.ndarray  # (worlds, groups) TOTALS

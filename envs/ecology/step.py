@@ -20,7 +20,7 @@ from ..engine.kdtree import is_leaf
 from ..engine.reset import drawn_trait, give_birth, set_out
 from ..engine.state import State, X, Y
 from .food import graze
-from .inheritance import conceive
+from .inheritance import conceive, place_within
 from .state import AGED, BORN, EATEN, NOBODY, REMOVED, STARVED, Lives, log_life
 
 _LEVEL = list(TRAITS.fields or ()).index("level_db")
@@ -57,10 +57,13 @@ def _enrol(state: State, lives: Lives, world: int, number: int) -> None:
     breed = lives.breeds[animal.group]
     for trait in range(lives.ranges.shape[1]):
         ends = lives.ranges[animal.group, trait]
-        if ends.low < ends.high:
+        if ends.loci:
             if math.isnan(state.inherited[animal.genome, trait]):
                 drawn = drawn_trait(state.spreads[number, trait], animal)
                 state.inherited[animal.genome, trait] = drawn
+            for locus in range(ends.loci if ends.loci > 1 and who.mother == NOBODY else 0):
+                place = place_within(ends, state.inherited[animal.genome, trait])
+                lives.alleles[animal.genome, ends.first_locus + locus] = place
             if trait == _LEVEL:
                 louder_db = animal.traits.level_db - breed.usual_level_db
                 animal.traits.voice_w *= 10.0 ** (louder_db / 10)
@@ -191,7 +194,7 @@ def _live(state: State, lives: Lives, world: int, index: int) -> None:
         # A founder may have been caught already: a policy's first step comes before this.
         founder = not lives.calendars[world].next_tick and number < group.stop - group.vacant
         if founder or not (who.alive or _animal(state, world, number).status == ABSENT):
-            if not founder:  # an intervention has put it in
+            if not founder:  # it has immigrated, or an intervention has put it in
                 x, y = state.places[world, X, number], state.places[world, Y, number]
                 _refill(state, lives, world, number, np.float64(x), np.float64(y))
             _enrol(state, lives, world, number)

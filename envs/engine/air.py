@@ -156,7 +156,10 @@ def trace_paths(
     """Keep the paths from every source to one listener. A crowd keeps none."""
     first_slot = world * setup.sources
     animal = animals[np.uintp(first_slot + number)]
+    is_fleeting = setup.moves and setup.motor_ticks == 1  # they serve for this tick alone
     for block in range(air.paths.shape[1]):
+        if is_fleeting and not peek(air.sounding, (world, block)):
+            continue
         first, paths = block * WIDTH, air.paths[np.uintp(first_slot + number), block]
         east = load(places, (world, X, first)) - peek(places, (world, X, number))
         north = load(places, (world, Y, first)) - peek(places, (world, Y, number))

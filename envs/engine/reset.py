@@ -7,6 +7,7 @@ from ...agents.body.dynamics import face
 from ...agents.body.motor import halt, inherit
 from ...agents.body.voice import start_voice
 from ...agents.draws import Purpose, chance
+from ...agents.nets.growth import count_parts
 from ...agents.nets.state import start_net
 from ...agents.nets.step_sparse import start_sparse
 from ...agents.perception.ears import start_ears
@@ -120,6 +121,8 @@ def give_birth(state: State, world: int, number: int, serial: int) -> None:
         if group.inherits and not math.isnan(state.inherited[genome, trait]):
             set_field(traits, trait, state.inherited[genome, trait])
     traits.period_s *= group.period_factor
+    weights = state.nets.weights
+    traits.activation_j += count_parts(group.growth, state.links, index, weights, genome, traits)
     animal.clock_step = traits.activation_hz * setup.tick_s
     animal.reserve_j, animal.senses.energy = traits.reserve_j, 1.0
     show_cue(animal, clock.cue, True)
@@ -128,7 +131,7 @@ def give_birth(state: State, world: int, number: int, serial: int) -> None:
     if group.control == LEARNED:
         inherit(state.motors, slot)
     animal.ear.works = group.hears
-    start_ears(state.ears, slot, animal)
+    start_ears(state.ears, slot, animal, setup.first_band_hz, setup.octaves_per_band)
     silence(state.air, slot, animal.voice)
     if has_net(group):
         start_net(state.nets, slot, group.architecture, genome, traits.activation_hz)

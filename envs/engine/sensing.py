@@ -5,9 +5,11 @@ import math
 import numpy as np
 
 from ...agents.animal import ACTIVE
+from ...agents.draws import Purpose, chance
 from ...agents.perception.senses import SENSES
 from ...core.jit import kernel
 from ...core.lanes import peek
+from ...core.random import uniform
 from ...core.records import Record, set_field
 from .air import trace_paths
 from .state import State, X, Y
@@ -29,6 +31,25 @@ def on_food(food: np.ndarray, radius_m: float, world: int, x: float, y: float) -
         if east * east + north * north < radius_m**2:
             return True
     return False
+
+
+@kernel
+def nearest_patch(state: State, world: int, number: int) -> int:
+    x, y = state.places[world, X, number], state.places[world, Y, number]
+    nearest, least = 0, math.inf
+    for patch in range(state.food.shape[1]):
+        squared = (state.food[world, patch, X] - x) ** 2 + (state.food[world, patch, Y] - y) ** 2
+        if squared < least:
+            nearest, least = patch, squared
+    return nearest
+
+
+@kernel
+def _nourishment(state: State, world: int, number: int, animal: Record) -> float:
+    """How well the food that it is on suits its size, from 0 to 1."""
+    setup = state.setup[0]
+    suited = setup.food_sizes[nearest_patch(state, world, number) % setup.food_kinds]
+    return math.exp(-0.5 * (math.log(animal.traits.size / suited) / setup.food_width) ** 2)
 
 
 @kernel
@@ -81,6 +102,11 @@ def look_around(state: State, world: int, first: int, stop: int) -> None:
             trace_paths(state.air, setup, state.places, state.animals, world, number)
         senses.water = min(x, y, setup.width_m - x, setup.height_m - y) >= setup.bank_m
         senses.food = on_food(state.food, setup.food_m, world, x, y)
+        if setup.food_share < 1 and senses.food:
+            second = int(clock.tick * setup.tick_s + uniform(animal.key))
+            senses.food = uniform(chance(animal, second, Purpose.FOOD)) < setup.food_share
+        if setup.food_kinds and senses.food:
+            senses.food = _nourishment(state, world, number, animal)
         senses.speed = animal.body.speed
         senses.asked = setup.ask_tick <= clock.tick < setup.judge_tick
         if group.windowed:

@@ -13,6 +13,7 @@ from ...agents.animal import MAX_OWN_TRAITS
 from ...agents.body.actions import ACTIONS
 from ...agents.body.motor import Motors
 from ...agents.body.voice import REPERTOIRE, Bank
+from ...agents.nets.growth import GROWTH
 from ...agents.nets.recogniser import RECOGNISER
 from ...agents.nets.state import Nets
 from ...agents.nets.step_sparse import SparseNets
@@ -40,6 +41,7 @@ STILL, HOP, WALK, FLY = range(len(GAITS))
 CONTROLS = ("ideal", "feedback", "cmac")
 IDEAL, FEEDBACK, LEARNED = range(len(CONTROLS))
 X, Y, VX, VY = range(4)  # the rows of State.places
+MAX_FOODS = 16
 
 BEHAVIOUR = record(
     run="i8",  # the addresses of its function, and of the one that finds why that failed
@@ -87,6 +89,7 @@ GROUP = record(
     actions=("i1", (len(ACTIONS),)),
     sets_repeats="?",  # its net does
     behaviour=BEHAVIOUR,
+    growth=GROWTH,
 )
 
 SETUP = record(
@@ -102,7 +105,12 @@ SETUP = record(
     height_m="f8",
     bank_m="f8",  # infinite where there is no water
     food_m="f8",
+    food_share="f8",
+    food_kinds="i8",  # 0 if all food suits all
+    food_sizes=("f8", (MAX_FOODS,)),
+    food_width="f8",
     stride_m="f8",  # more than anyone moves in a motor step
+    first_band_hz="f8",
     octaves_per_band="f8",
     ticks_per_m="f4",
     rows_per_root_m="f4",  # of a loss table
@@ -215,6 +223,7 @@ class State(NamedTuple):
     groups: np.ndarray  # (groups,) GROUP
     spreads: np.ndarray  # (sources, traits) SPREAD
     inherited: np.ndarray  # (genomes, traits) what replaces a draw, or NaN
+    links: np.ndarray  # (groups, weights) LINK, of the nets that grow
     targets: np.ndarray  # (groups, sources) 0 out of reach, 1 can be reached, 2 wanted
     worlds: np.ndarray  # (worlds,) WORLD
     animals: np.ndarray  # (slots,) ANIMAL

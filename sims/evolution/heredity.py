@@ -5,21 +5,25 @@ from typing import Any
 import numpy as np
 
 from ...agents.behaviours.base import BUILT_IN, parameters_of
-from ...agents.genome import RATE, Genome, Range, no_net, reflex_extras, trait_extras, traits_in
+from ...agents.genome import (
+    NET_GENES,
+    RATE,
+    Genome,
+    Range,
+    no_net,
+    reflex_extras,
+    trait_extras,
+    traits_in,
+)
 from ...agents.nets.brain import Brain
 from ...agents.species import Species
 from ...agents.traits import trait_keys, usual_value
 from ...core.errors import InputError
 from ...envs import Scenario, load_scenario
+from ...envs.build.genomes import untrained_genes
 from ...envs.build.groups import Cohort, cohorts_of, name_key
 from ...envs.config.schema import Group
 
-_NET_GENES = {
-    "weights": "weights",
-    "delays": "delays_s",
-    "time_constants": "time_constants_s",
-    "starts": "starts",
-}
 _LEVEL_REACH_DB = 12.0
 _CALL_REACH = {"pitch": 1.25, "tempo": 1.5, "period_s": 2.0}  # factors either way
 
@@ -82,9 +86,13 @@ def _genome(scenario: Scenario, cohort: Cohort, seed: int) -> Genome:
             f"evolve.traits.{RATE}: it goes above the tick rate of {tick_hz:g}; lower it"
         )
     traits = {k: (Range.of_trait(k, *ends), usual.get(k, ends[0])) for k, ends in ranges.items()}
-    kinds = [kind for key, kind in _NET_GENES.items() if getattr(settings.genes, key)]
+    kinds = [kind for key, kind in NET_GENES.items() if getattr(settings.genes, key)]
     reflexes = cohort.reflexes if settings.genes.reflexes else []
-    return Genome(_ancestor(cohort, group, usual, seed), kinds, traits, reflexes)
+    if cohort.growth and (settings.optimiser != "ga" or not settings.genes.weights):
+        raise InputError(
+            f'{cohort.key}.growth needs evolve.optimiser = "ga" and evolve.genes.weights = true'
+        )
+    return Genome(_ancestor(cohort, group, usual, seed), kinds, traits, reflexes, cohort.growth)
 
 
 def _ancestor(cohort: Cohort, group: Group, usual: dict[str, float], seed: int) -> Brain:
@@ -98,9 +106,7 @@ def _ancestor(cohort: Cohort, group: Group, usual: dict[str, float], seed: int) 
     extras |= {"group": cohort.name, "low_hz": cohort.world.low_hz, "high_hz": cohort.world.high_hz}
     architecture, genes = cohort.architecture or earlier.architecture, earlier.genes
     if cohort.architecture and not cohort.brain:
-        genes = architecture.random_genes(np.random.default_rng([seed, name_key(cohort.name)]), 1)[
-            0
-        ]
+        genes = untrained_genes(cohort, np.random.default_rng([seed, name_key(cohort.name)]), 1)[0]
     has_rate = cohort.architecture or earlier.activation_hz
     rate = group.activation_hz if has_rate and isinstance(group.activation_hz, float) else None
     return Brain(architecture, genes, rate, extras)

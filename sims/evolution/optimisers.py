@@ -4,7 +4,7 @@ Randomness comes in with each `ask`, so all their state is a few arrays.
 """
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Protocol
 
 import numpy as np
@@ -13,6 +13,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ...envs.config.evolve_schema import Evolve
 
 _FULL_COVARIANCE_GENES = 100
+# Changes (parents, young, rng) further, in place, once the young have had the usual mutations.
+Vary = Callable[[np.ndarray, np.ndarray, np.random.Generator], None]
 
 
 class Optimiser(Protocol):
@@ -30,9 +32,10 @@ class Optimiser(Protocol):
     def restore(self, state: Mapping[str, np.ndarray]) -> None: ...
 
 
-def make_optimiser(settings: Evolve, founders: np.ndarray) -> Optimiser:
-    kind = GeneticAlgorithm if settings.optimiser == "ga" else CovarianceAdaptation
-    return kind(settings, founders)
+def make_optimiser(settings: Evolve, founders: np.ndarray, vary: Vary | None = None) -> Optimiser:
+    if settings.optimiser == "ga":
+        return GeneticAlgorithm(settings, founders, vary)
+    return CovarianceAdaptation(settings, founders)
 
 
 @functools.lru_cache(4)
@@ -49,9 +52,9 @@ def _mutations(genes: int, rate: float, step: float) -> np.ndarray:
 class GeneticAlgorithm:
     """Truncation selection and Gaussian mutation, with elites and no crossover."""
 
-    def __init__(self, settings: Evolve, founders: np.ndarray) -> None:
+    def __init__(self, settings: Evolve, founders: np.ndarray, vary: Vary | None = None) -> None:
         self.settings, self.parents, self.elites = settings, founders, len(founders)
-        genes = founders.shape[1]
+        genes, self._vary = founders.shape[1], vary
         self._mutations = _mutations(genes, max(settings.mutation_rate, 1 / genes), settings.step)
 
     def ask(self, rng: np.random.Generator) -> np.ndarray:
@@ -60,6 +63,8 @@ class GeneticAlgorithm:
         bred[:elites] = range(elites)
         vectors = self.parents[bred]
         vectors[elites:] += self._mutations[draws[1, elites:] % len(self._mutations)]
+        if self._vary:
+            self._vary(self.parents[bred[elites:]], vectors[elites:], rng)
         return vectors
 
     def tell(self, vectors: np.ndarray, fitness: np.ndarray, niches: np.ndarray | None) -> None:

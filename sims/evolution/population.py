@@ -91,7 +91,11 @@ class Population:
         self.generation += 1
         self.animal_ticks += played.animal_ticks
         self.activations += played.activations
-        return self._row(match, played.results, fitness)
+        row = self._row(match, played.results, fitness)
+        for name, vectors in self._by_group(asked).items():
+            counts = self.genomes[name].counts(vectors)
+            row |= {f"{name}.{part}": np.median(each) for part, each in counts.items()}
+        return row
 
     def champion(self) -> Champion:
         """The best of the optimisers' shortlists, on episodes that no generation has played."""
@@ -178,7 +182,13 @@ class Population:
         parts = [self._founders[name] for name in names]
         edges = np.cumsum([0, *(part.shape[1] for part in parts)]).tolist()
         genes = dict(zip(names, map(slice, edges, edges[1:]), strict=False))
-        return _Lineage(genes, make_optimiser(self.settings, np.hstack(parts)))
+
+        def regrow(parents: np.ndarray, young: np.ndarray, rng: np.random.Generator) -> None:
+            for name, part in genes.items():
+                self.genomes[name].regrow(parents[:, part], young[:, part], rng)
+
+        vary = regrow if any(self.genomes[name].growth for name in names) else None
+        return _Lineage(genes, make_optimiser(self.settings, np.hstack(parts), vary))
 
     def _by_group(self, vectors: list[np.ndarray]) -> dict[str, np.ndarray]:
         pairs = zip(self._lineages, vectors, strict=True)

@@ -17,6 +17,8 @@ EXPERIMENTS: dict[str, str] = {
     "communication": "Whether foragers evolve food calls, among kin and among strangers",
     "signals": "Whether a sender and a listener evolve words for 2 to 8 cues",
     "chorus-timing": "Whether a male evolves to call just ahead of a deaf rival",
+    "structure": "Whether a bare net grows delays or feedback just where a task needs them",
+    "speciation": "Whether one population splits in two, with tuned ears, flat ears and none",
     "pond": "The living pond's late animals against their ancestors, and deafened",
 }
 

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from ...agents.animal import ABSENT, TALLIES
+from ...agents.nets.growth import COUNTS
+from ...envs.build.groups import Cohort
 from ...envs.ecology.state import BORN, FATES, LIFE_EVENT, NOBODY
 from ...envs.results import Results
 from ...envs.world import World
@@ -75,9 +77,12 @@ class Owners:
 
 
 def heritable(world: World) -> list[str]:
-    return list(
-        dict.fromkeys(name for cohort in world.cohorts.values() for name in cohort.heritable)
-    )
+    return list(dict.fromkeys(name for each in world.cohorts.values() for name in _evolving(each)))
+
+
+def _evolving(cohort: Cohort) -> list[str]:
+    """Its inherited traits, and the size of its net if that can grow."""
+    return [*cohort.heritable, *(COUNTS if cohort.growth and cohort.life else ())]
 
 
 class LifeTables:
@@ -164,7 +169,7 @@ def life_metrics(world: World) -> dict[str, float]:
             own["call_rate_hz"] = sums["calls"].sum() / present_s
         if len(rows := rows[rows["alive"] > 0]):
             own |= {key: rows[key] for key in ("generation", "founder_lines")}
-            own |= {key: rows["traits"][key] for key in world.cohorts[name].heritable}
+            own |= {key: rows["traits"][key] for key in _evolving(world.cohorts[name])}
         metrics |= {f"{name}.{key}": float(np.mean(value)) for key, value in own.items()}
     return metrics
 

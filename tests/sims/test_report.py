@@ -176,7 +176,7 @@ def test_a_folder_that_is_not_tungaras_is_refused(write, tmp_path):
 def test_a_run_and_its_report_import_no_slow_library():
     script = (
         "import sys; from tungara.sims import run; run('chorus', seconds=1, audio=True); "
-        "print(*{'matplotlib.pyplot', 'pandas', 'distributed', 'loky'} & set(sys.modules))"
+        "print(*{'matplotlib.pyplot', 'pandas', 'distributed', 'librosa'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b""
 

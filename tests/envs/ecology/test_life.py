@@ -1,6 +1,7 @@
 """Births, deaths, inheritance and food that runs out."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from tungara.envs.ecology.food import NOWHERE_M
 from tungara.envs.ecology.state import AGED, BORN, EATEN, NOBODY, REMOVED, STARVED
 from tungara.envs.snapshots import restore, snapshot
 
+PLAIN = Path(__file__).with_name("plain-pond.toml")
 PAIR = {
     "count": 8,
     "life.founders": 2,
@@ -20,12 +22,13 @@ PAIR = {
     "life.dispersal_m": 20,
     **{f"energy.{cost}": 0 for cost in ("rest_w", "activation_j", "voice_w")},
 }
+RICH = {"life.immigrants_per_s": 0.3, "life.loci": {"level_db": 3}}
 ALONE = {"animals.bats.count": 0, "food.patches": 0}
 
 
-def pond(own=None, other=None, needs=None, threads=1):
+def pond(own=None, other=None, needs=None, threads=1, source=PLAIN):
     settings = {f"animals.critters.{key}": value for key, value in (own or {}).items()}
-    scenario = load_scenario("pond", {"run.seed": 3} | settings | (other or {}))
+    scenario = load_scenario(source, {"run.seed": 3} | settings | (other or {}))
     return World(scenario, needs or Needs(events=True), threads=threads)
 
 
@@ -106,6 +109,72 @@ def test_mutations_have_the_stated_rate_and_size_and_stay_in_range():
     assert 4 < expressed["activation_hz"].min() < expressed["activation_hz"].max() < 10
 
 
+BROOD = {"count": 200, "life.clutch": 99, "life.birth_share": 0.001}
+
+
+@pytest.mark.parametrize("mutating", [None, ["weights"]])
+def test_delays_time_constants_and_starts_mutate_unless_they_are_left_out(mutating):
+    own = {"brain.taps_s": [0, 0.2]} | ({"life.mutating": mutating} if mutating else {})
+    world = pond(PAIR | BROOD | own, ALONE)
+    world.advance(50)
+    genes, net = world.ecology.stock("critters").genes, world.cohorts["critters"].architecture
+    for kind in "delays_s", "time_constants_s", "starts":
+        assert (np.ptp(genes[:, net.slices[kind]], axis=0) > 0).all() == (not mutating)
+    assert (
+        0 < genes[:, net.slices["delays_s"]].min() <= genes[:, net.slices["delays_s"]].max() <= 0.25
+    )
+
+
+def test_nets_grow_from_bare_and_each_part_costs_energy():
+    growth = {"link_j": 1, "unit_j": 100, "tap_j": 10_000, "unit_rate": 0.5, "tap_rate": 0.5}
+    brain = {"brain.hidden": 2, "brain.taps_s": [0, 0.2], "growth": growth}
+    world = pond(PAIR | BROOD | brain | {"life.mature_s": 0, "activation_hz": 1}, ALONE)
+    born = world.advance(1).lives["traits"]
+    assert born[["units", "taps", "loops"]][:2].tolist() == [(0, 0, 0)] * 2
+    assert min(born["units"].sum(), born["taps"].sum()) > 50
+    costs = born["links"] + 100 * born["units"] + 10_000 * born["taps"]
+    np.testing.assert_array_equal(born["activation_j"], costs)
+
+
+@pytest.mark.parametrize(("loci", "sd"), [(1, 1), (4, 0.5), (16, 0.25)])
+def test_hybrids_lie_between_their_parents_if_a_trait_has_several_genes(loci, sd):
+    life = {"life.traits.size": [0.5, 2], "life.loci.size": loci, "life.trait_step": 0}
+    world = pond(PAIR | BROOD | life | {"size": {"each": [0.5, 2]}}, ALONE)
+    doublings = np.log2(young(world.advance(50).lives)["traits"]["size"])
+    assert doublings.mean() == pytest.approx(0, abs=0.2 * sd)
+    assert doublings.std() == pytest.approx(sd, rel=0.15)
+
+
+def test_immigrants_come_at_their_rate_while_there_is_room():
+    own = {"life.founders": 0, "life.immigrants_per_s": 0.5, "life.mature_s": 900}
+    world = pond(PAIR | own | {"area_m": [9, 9]}, ALONE)
+    lives = world.advance(300).lives
+    assert lives["tick"].tolist() == list(range(20, 161, 20))
+    assert (lives["individual"]["mother"] == NOBODY).all()
+    assert len(np.unique(world.ecology.stock("critters").genes, axis=0)) == 8
+    assert 1 < np.ptp(lives["traits"]["x_m"]) < 9
+
+
+def test_food_feeds_best_the_size_that_it_suits():
+    food = {"patches": 1, "radius_m": 15, "sizes": [2], "size_width": np.log(2)}
+    world = pond(PAIR | {"size": {"each": [2, 1]}}, ALONE | {"food": food})
+    world.state.places[0, :2, :2] = world.state.food[0, 0, :, None]
+    world.advance(10)
+    np.testing.assert_allclose(world.tallies["food_s"][0, :2], [1, np.exp(-0.5)], rtol=1e-5)
+
+
+def test_food_that_is_hard_to_find_comes_in_whole_seconds():
+    food = {"patches": 1, "radius_m": 15, "find_share": 0.3}
+    world = pond(PAIR | {"life.mature_s": 900}, ALONE | {"food": food})
+    world.state.places[0, :2, :2] = world.state.food[0, 0, :, None]
+    found = []
+    for _ in range(3000):
+        world.advance(1)
+        found.append(world.animals["senses"]["food"][0, 0])
+    assert np.mean(found) == pytest.approx(0.3, abs=0.07)
+    assert not (np.diff(np.flatnonzero(np.diff(found))) % 10).any()
+
+
 def test_a_louder_voice_costs_in_proportion_to_its_power():
     world = pond(PAIR | {"level_db": {"each": [70, 90]}, "energy.voice_w": 1}, ALONE)
     np.testing.assert_allclose(world.animals["traits"]["voice_w"][0, :2], [0.1, 10])
@@ -149,7 +218,8 @@ def test_classic_callers_inherit_traits():
     [(3, 2, [600], True), (1, 1, [1, 7, 0, 92, 500], True), (1, 1, [600], False)],
 )
 def test_a_pond_does_not_depend_on_how_it_is_run(worlds, threads, chunks, events):
-    plain, other = pond(), pond({}, {"run.worlds": worlds}, Needs(events=events), threads)
+    plain = pond(RICH, source="pond")
+    other = pond(RICH, {"run.worlds": worlds}, Needs(events=events), threads, "pond")
     plain.advance(600)
     for ticks in chunks:
         other.advance(ticks)
@@ -158,7 +228,7 @@ def test_a_pond_does_not_depend_on_how_it_is_run(worlds, threads, chunks, events
 
 
 def test_a_reset_pond_and_a_pickled_one_repeat_the_first():
-    world = pond()
+    world = pond(RICH, source="pond")
     world.advance(300)
     copy = pickle.loads(pickle.dumps(world))
     lives = world.advance(300).lives
@@ -169,7 +239,7 @@ def test_a_reset_pond_and_a_pickled_one_repeat_the_first():
 
 
 CASES = {
-    "pond": ("pond", {"run.worlds": 2}),
+    "pond": ("pond", {"run.worlds": 2} | {f"animals.critters.{k}": v for k, v in RICH.items()}),
     "replayed": ("pond", {"animals.critters.channel": "replayed"}),
     "crowd": ("pond", {"animals.critters.count": 640, "animals.critters.life.founders": 300}),
     "cmac and reflexes": ("critters", {"interventions": [{"time_s": 1, "who": 0, "deaf": True}]}),
@@ -195,6 +265,7 @@ def test_a_restored_world_goes_on_exactly(case):
     ("own", "words"),
     [
         ({"life.founders": 999}, "room for only 352"),
+        ({"life.loci.size": 4}, "give its range in life.traits"),
         ({"life.mature_s": 999}, "die before they could breed"),
         ({"life.birth_share": 0.9}, "would starve them"),
         ({"life.traits.levl_db": [1, 2]}, "did you mean 'level_db'"),
