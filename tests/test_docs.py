@@ -25,7 +25,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_manuals_scenario_and_species_run(write, tone):
     text = (ROOT / "docs" / "scenarios.md").read_text("utf-8")
-    scenario, species = re.findall(r"```toml\n(.*?)```", text, re.DOTALL)
+    scenario, *_, species = re.findall(r"```toml\n(.*?)```", text, re.DOTALL)
     tone(700, 0.3, "call.wav")
     world = World(
         load_scenario(write(scenario), {"animals.toads.species": write(species, "t.toml")})

@@ -93,8 +93,8 @@ def test_a_reflex_that_calls_takes_the_full_tick(write):
 
 
 def test_a_sense_an_action_or_a_setting_that_is_added_later_is_not_frozen(monkeypatch):
-    class Windy(WorldSettings):
-        wind_m_per_s: float = 0.0
+    class Foggy(WorldSettings):
+        fog_g_per_m3: float = 0.0
 
     scenario = load_scenario("pulse")
     net = cohorts_of(scenario)["listener"].architecture
@@ -102,9 +102,9 @@ def test_a_sense_an_action_or_a_setting_that_is_added_later_is_not_frozen(monkey
     monkeypatch.setitem(ACTIONS, "duck", "")
     for later in {"inputs": ("warmth", *net.inputs)}, {"outputs": ("answer", "duck")}:
         assert not is_supported(scenario, net.model_copy(update=later))
-    for wind in 0, 3:
-        windy = Windy(**scenario.world.model_dump(), wind_m_per_s=wind)
-        assert is_supported(scenario.model_copy(update={"world": windy}), net) == (not wind)
+    for fog in 0, 3:
+        foggy = Foggy(**scenario.world.model_dump(), fog_g_per_m3=fog)
+        assert is_supported(scenario.model_copy(update={"world": foggy}), net) == (not fog)
 
 
 @pytest.mark.parametrize(("name", "brain"), [("phonotaxis", "phonotaxis"), ("arena", None)])
