@@ -1,6 +1,6 @@
 """Whether `fit` finds hidden rules and traits, and foretells real choruses.
 
-python benchmarks/fitting.py hidden [FIRST STOP]    numbered choruses, by default 0 to 20
+python benchmarks/fitting.py hidden [FIRST STOP]    numbered choruses, by default 100 to 120
 python benchmarks/fitting.py real CALLS.csv LONGEST_LAG_S STEP_S
 """
 
@@ -63,7 +63,7 @@ def hidden_chorus(number, folder):
     return made.folder / "calls.csv"
 
 
-def hidden(first=0, stop=20):
+def hidden(first=100, stop=120):
     right, found = [], defaultdict(list)
     for number in range(int(first), int(stop)):
         rule, truth = hidden_settings(number)

@@ -86,6 +86,10 @@ class World(Batch):
                 self.twin.sources["genome"] = self.sources["genome"]
             self.twin.reset(self.state.worlds["seed"] ^ REPLAY_SEED)
 
+    def halt(self, worlds: np.ndarray) -> None:
+        """These worlds stand still, and cost nothing, until the next `reset`."""
+        self.state.worlds["over"][worlds] = True
+
     def tune_reflexes(self, name: str, parameters: Sequence[np.ndarray]) -> None:
         """Give each animal of a group its own (worlds, count, parameters), for each reflex."""
         for world in filter(None, (self, self.twin)):

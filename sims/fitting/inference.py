@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-_KEPT = 0.55  # the share of simulations, nearest to the real calls, that the regression rests on
+_KEPT = 0.5  # the share of simulations, nearest to the real calls, that the regression rests on
 _LANDMARKS = 80
 _BLUR = 0.01  # of the statistics' own variance, for what a stand-in voice and ears get wrong
-_TEMPER = 2.5  # a proposal has up to this many times the variance of the posterior before it
+_TEMPER = 1.6  # a proposal has up to this many times the variance of the posterior before it
 _PENALTIES = np.geomspace(0.01, 1e4, 19)
 
 

@@ -17,6 +17,7 @@ _TICKS = 1_000_000  # animal ticks for each version
 _MOST_REPLICATES, _LEAST_REPLICATES = 200, 8
 _SLIGHT = 0.1  # of a model's gain from interplay: a stand-in voice and ears can cost this much
 _TIED_BITS = 0.03  # a call
+_NETS_LEAD = {True: 0.2, False: 0.05}  # of that gain, over a rule that fits and one that does not
 _NOTABLE_BITS, _NOTABLE_SDS = 0.05, 3.0  # a misfit must be both this large, and this sure
 
 
@@ -87,9 +88,10 @@ def ranked(trials: Sequence[Trial], folds: Folds) -> list[Place]:
     order = sorted(trials, key=lambda trial: -trial.bits.sum())
     highest = first = order[0]
     for trial in order[1:]:
-        margin = max(_TIED_BITS, _SLIGHT * first.interplay_bits * (first.model.name == NET))
-        # A rule's search saw every call, which can flatter it by about a bit for each number.
-        margin -= trial.model.size / len(folds.blocks)
+        share = _NETS_LEAD[trial.fits] if first.model.name == NET else 0
+        margin = max(_TIED_BITS, share * first.interplay_bits)
+        # A rule's search saw every call, which can flatter it by a nat for each number (Akaike).
+        margin -= trial.model.size / math.log(2) / len(folds.blocks)
         if trial.model.size < first.model.size and behind(trial, first)[0] <= margin:
             first = trial
     places = []

@@ -20,11 +20,11 @@ from .staging import Plays, Stage, Table, rounded
 from .stretches import Onsets
 
 SPREAD = "period_s.sd"
-_SEARCH, _ROUNDS = 0.25, (0.12, 0.18, 0.45)  # each one's share of the work
-_TICKS = 70e6  # animal ticks in all, for each group
+_SEARCH, _ROUNDS = 0.2, (0.09, 0.09, 0.1, 0.14, 0.38)  # each one's share of the work
+_TICKS = 80e6  # animal ticks in all, for each group
 _FEWEST, _MOST = 320, 1000  # simulations in a round
 _SAMPLE = 200
-_PLAINLY_WRONG = 4.0
+_PLAINLY_WRONG = 1.3  # a misfit
 _UNBOUNDED = 1e6
 _HEARING = {"call_began", "hearing_call", "call_ended", "call_described"}
 # These stay off. Among rivals excitement is always high, so it would only blur `period_s`.
@@ -83,26 +83,28 @@ class Rule:
         proposal = search(
             stage, play, size, _SEARCH * work, brevity, rng, lambda share: progress(_SEARCH * share)
         )
-        done, misfit = _SEARCH, 0.0
-        for planned in _ROUNDS:
-            # Long simulations would not sharpen a rule that is plainly wrong.
-            ticks = work * (_ROUNDS[0] if misfit > _PLAINLY_WRONG else planned)
+        for done, share in enumerate(_ROUNDS, 1):
+            ticks = work * share
             count = round(brevity * np.clip(ticks / stage.costs.sum(), _FEWEST, _MOST))
             points, plays = proposal.draw(rng, count), stage.plays(rng, count, ticks / count)
             onsets = play(plays, points)
             sets, exposure_s = plays.sets[onsets.play], stage.exposure_s(plays)
             statistics = stage.describer.statistics(onsets, sets, exposure_s)
             found = posterior(points, statistics, real[ALL_CALLS], proposal, rng)
-            drawn_from, misfit = proposal, found.misfit
+            # More simulations would not sharpen a rule that is plainly wrong.
+            if done == len(_ROUNDS) or (done > 1 and found.misfit > _PLAINLY_WRONG):
+                break
             proposal = Normal.around(found.points, found.weights)
-            progress(done := done + planned)
+            progress(_SEARCH + sum(_ROUNDS[:done]))
         for fold in range(ALL_CALLS):
-            held = posterior(points, statistics, real[fold], drawn_from, rng)
-            self._versions[fold] = rng.choice(held.points, _SAMPLE, p=held.weights)
+            held = posterior(points, statistics, real[fold], proposal, rng)
+            self._versions[fold] = (
+                held.mean + rng.choice(held.points, _SAMPLE, p=held.weights)
+            ) / 2
         self._versions[ALL_CALLS], self.estimates = found.mean, self._estimates(found)
 
     def play(self, plays: Plays, versions: np.ndarray, rng: np.random.Generator) -> Onsets:
-        """A fold's version has a sample of likely settings. The last has only the estimate."""
+        """A fold's version has settings around its estimate. The last has only the estimate."""
         return self._play(plays, self._versions[versions, np.arange(len(versions)) % _SAMPLE], rng)
 
     def minds(self) -> list[Table]:
@@ -194,7 +196,11 @@ def _bounds(name: str, trait: Parameter, usual_s: float, stage: Stage) -> tuple[
     }
     if name in paced and low == 0 and high >= 10:  # a built-in trait, made for any species
         return paced[name][0], min(paced[name][1], high), paced[name][2]
-    if name.endswith(("jitter", "rest_chance")) and high <= 1:  # most callers have little
+    if name == "rest_chance":  # with shorter bouts, a rest and a period can't be told apart
+        high = min(high, (low + 1) / 2)
+    if (
+        name.endswith(("jitter", "rest_chance")) and 0 <= low < high <= 1
+    ):  # most callers have little
         return low, high, "root"
     reach = 10 * (abs(trait.default) or 1)
     if low < -_UNBOUNDED:

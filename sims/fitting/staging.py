@@ -150,7 +150,7 @@ class Stage:
             traits["window_s"] = stretches.close_s[which] + self.warm_s - traits["start_s"]
             stops = np.ceil((plays.until_s[batch] + self.warm_s) * self.tick_hz)
             while (left := int(stops.max()) - world.tick) > 0:
-                world.animals["status"][: len(batch)][stops <= world.tick] = ABSENT
+                world.halt(np.flatnonzero(stops <= world.tick))
                 heard = world.advance(min(left, world.stretch_ticks))
                 calls = heard.events["kind"] == CALL
                 ticks, worlds = heard.events["tick"][calls], heard.event_worlds[calls]
@@ -214,9 +214,8 @@ class Stage:
         world.reset(np.resize(seeds, world.n_worlds))
         for slot, places in enumerate(self.stretches.places[stretches].T):
             world.place(slot, self._places(places), used)
-        present = np.zeros(world.animals.shape, bool)
-        present[used] = self.stretches.filled[stretches]
-        world.animals["status"][~present] = ABSENT
+        world.animals["status"][used][~self.stretches.filled[stretches]] = ABSENT
+        world.halt(np.arange(len(stretches), world.n_worlds))
 
     def _places(self, places: np.ndarray) -> np.ndarray:
         return np.c_[places.real, places.imag] + self.size_m / 2
