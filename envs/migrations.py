@@ -52,6 +52,7 @@ def migrated(
     return arrays | {
         "animals.attention.trough_db": saved["animals.attention.peak_db"],
         "animals.attention.began_s": now_s - saved["animals.impression.seconds"],
+        "animals.impression.onset_db": saved["animals.attention.peak_db"],
         "animals.attention.own_calls": saved["animals.tallies.calls"],
     }
 

@@ -49,6 +49,10 @@ BEHAVIOUR_ACTIONS = {
     "tempo": Action("a factor on its own tempo, from 0.25 to 4. It starts at 1", "tempo"),
     "speed": Action("from 0, standing still, to 1, its top speed", "moves"),
     "turn": Action("from -1, fastest to the right, to 1, fastest to the left", "moves"),
+    "pass_by": Action(
+        "while this is 1, coming within reach of a caller is no choice. A predator still catches",
+        "moves",
+    ),
     "challenge": Action(
         "1 challenges the call that it has just heard, and -1 tolerates it. Either is logged, and "
         "is then spent",

@@ -13,6 +13,7 @@ _FORGETS_DB_PER_S = 1.0  # how fast the memory of the loudest neighbour fades
 _FALLS_FASTER = 4.0  # than the background rises
 _SWELL_DB = 3.0  # above the bottom of a dip
 _APART_DB = 2.5  # between two sounds' differences at the ears: about 25 degrees, and over jitter
+_SIDED_DB = 12.0  # over the threshold; any nearer to it, the far ear misses part of a sound
 _OWN_ECHO_S = 0.015  # its own voice rings in its ears for this long
 
 ATTENTION = record(
@@ -46,7 +47,8 @@ class AttentionSettings(Settings):
     """Gaps up to this long, as between pulses, don't end a call."""
     dip_db: Annotated[Trait, Within(1, 200)] = 9.0
     """Once a call has fallen this far below its peak, a new swell from another direction is
-    another call, and a leap in pitch is no part of its sweep. A modelling choice."""
+    another call, and a leap in pitch is no part of its sweep. A rise this far above its first
+    70 ms gives a new bearing. A modelling choice."""
     carrier_hz: tuple[Frequency, Frequency] | None = None
     """The range in which a call's level, pitch and sweep are measured. By default it is
     `ears.listen_hz`."""
@@ -64,17 +66,21 @@ def has_dipped(animal: Record) -> bool:
 def _is_another(animal: Record, excess_db: float) -> bool:
     """Whether the sound swells again after a dip, from a direction that turning doesn't explain."""
     mind, ear = animal.attention, animal.ear
-    if not has_dipped(animal) or ear.level_db < mind.trough_db + _SWELL_DB:
+    if not has_dipped(animal) or ear.level_db < max(mind.trough_db + _SWELL_DB, _SIDED_DB):
         return False
-    expected_db = mind.side_db * (1 - 10.0 ** (-excess_db / 10))  # the background has no side
+    # What fills the dip may be the background or an echo, which have no side, or the call itself.
+    diluted = 10.0 ** (-min(excess_db, ear.level_db - mind.trough_db) / 10)
+    off_db = abs(ear.side_db - mind.side_db * (1 - diluted / 2)) - abs(mind.side_db) * diluted / 2
     turned = abs((animal.body.heading - mind.heading + math.pi) % math.tau - math.pi)
-    return abs(ear.side_db - expected_db) > _APART_DB + animal.traits.side_db * turned
+    return off_db > _APART_DB + animal.traits.side_db * turned
 
 
 @kernel
 def _follow(animal: Record, now_s: float, excess_db: float) -> None:
     """One more reading of the call under way."""
     mind, traits, level_db = animal.attention, animal.traits, animal.ear.level_db
+    if level_db > mind.peak_db + _SWELL_DB:
+        mind.side_db = animal.ear.side_db  # all before was too faint to count
     if level_db > mind.peak_db:
         mind.peak_db = mind.trough_db = level_db
     mind.trough_db = min(mind.trough_db, level_db)

@@ -1,7 +1,7 @@
 """What an animal keeps of a call while hearing it: its length, bearing, pitch and ornament.
 
 The bearing comes from the difference between the ears during the call's first moments, which is
-why a leading call wins over one that overlaps it.
+why a leading call wins over one that overlaps it. A much louder part starts those afresh.
 """
 
 import math
@@ -27,6 +27,8 @@ IMPRESSION = record(
     seconds="f4",
     east="f4",  # the bearing, as a sum of unit vectors weighted by power
     north="f4",
+    onset_s="f4",  # the start of the part that gives the bearing, and its peak
+    onset_db="f4",
     peak="f4",
     carrier="f4",  # energy
     ornament_s="f4",  # for how long it stood out, weighted by how well it fits the ear's tuning
@@ -85,7 +87,13 @@ def take_in(ears: Ears, slot: int, animal: Record, step_s: float, octaves_per_ba
         in_carrier += power
         by_band += power * (lane_numbers() + band)
     carrier = total(in_carrier) + np.float32(1e-9)
-    if call.seconds < _PRECEDENCE_S:
+    if (
+        call.seconds - call.onset_s >= _PRECEDENCE_S
+        and animal.ear.level_db > call.onset_db + animal.traits.dip_db
+    ):
+        call.onset_s = call.seconds
+    if call.seconds - call.onset_s < _PRECEDENCE_S:
+        call.onset_db = max(call.onset_db, animal.ear.level_db)
         bearing = animal.body.heading + _bearing(animal, animal.ear.side_db)
         call.east += carrier * math.cos(bearing)
         call.north += carrier * math.sin(bearing)

@@ -107,6 +107,12 @@ class Cohort:
         own = settings.traits() if isinstance(settings, Group) else traits_of(settings)
         for name, trait, limits in (*traits_of(Species()), *own):
             spreads[:, self.trait_names.index(name)] = limits.spreads(trait, self.count)
+        calls, pulses = self.speed_ups
+        # A listener's preferences keep step with her males as they warm.
+        warmed = {"best_rate_hz": calls, "best_pulse_hz": pulses, "best_length_s": 1 / pulses}
+        for name in warmed.keys() & self.own_traits:
+            for part in "mean", "sd", "low", "high":
+                spreads[part][:, self.trait_names.index(name)] *= warmed[name]
         across = self.trait_names.index("x_m")
         place = spreads[:, across : across + 2]
         place["low"], place["high"] = placement.bounds(self.world.size_m)

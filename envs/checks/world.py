@@ -15,6 +15,7 @@ from ...audio.levels import to_db, to_power
 from ...core.files import built_in
 from ..config.notes import scenario_notes
 from ..world import World
+from .choosers import bands_of, resolution_notes
 from .task import task_notes
 
 _LEAST_SHARE = 0.02  # of a sound's power
@@ -24,7 +25,8 @@ _MOVES = {"speed", "turn"}
 def world_notes(world: World) -> list[str]:
     """The scenario's own notes too."""
     found = _unheard_notes(world), _stillness_notes(world), _reflex_notes(world), _tap_notes(world)
-    return [*scenario_notes(world.scenario), *itertools.chain(*found), *task_notes(world)]
+    stated = *scenario_notes(world.scenario), *resolution_notes(world.scenario)
+    return [*stated, *itertools.chain(*found), *task_notes(world)]
 
 
 def merged_delays(key: str, delays_s: Sequence[float], activation_hz: float) -> Iterator[str]:
@@ -118,8 +120,6 @@ def _shares(world: World) -> Iterator[tuple[str, float]]:
     if settings.noise_file:
         power = state.air.noise.sum(axis=1).mean()
         yield "world.noise_file", float(power / to_power(settings.noise_db))
-    for cohort, own in zip(world.cohorts.values(), state.groups["repertoire"], strict=False):
-        if (first := own["first_sound"]) >= 0:
-            sounds = state.bank.sounds[first : first + own["steps"] * own["variants"]]
-            bands = state.bank.bands[sounds["row"][0] : sounds["row"][-1] + sounds["ticks"][-1]]
+    for name, cohort in world.cohorts.items():
+        if (bands := bands_of(world, name)) is not None:
             yield cohort.key, float(np.max(bands.sum(axis=1)))

@@ -15,6 +15,7 @@ from ...agents.behaviours.base import (
     named_if_behaviour,
     parameters_of,
 )
+from ...agents.behaviours.built_in.chooser import BRIDGE_S, Chooser
 from ...agents.body.voice import HIGHEST_TONE_HZ, LOWEST_TONE_HZ
 from ...agents.genome import traits_in
 from ...agents.nets.brain import Brain, load_brains, shipped_brains
@@ -30,6 +31,7 @@ from .hints import full_key, misplaced_key, wrong_kind_of_file
 from .notes import scenario_notes
 from .plugin_files import with_kept_copy
 from .scenario import Scenario
+from .schema import WorldSettings
 from .unused import no_effect, why_idle
 
 SCENARIO_FOLDER = Path(__file__).parents[1] / "scenarios"
@@ -185,7 +187,22 @@ def _checked(table: Table, changes: Table, label: str) -> Scenario:
     for group in _named(table, "animals").values():
         if (found := _recogniser_of(group)) and isinstance(table.setdefault("world", {}), dict):
             table["world"] = found[0].world_settings() | table["world"]
+    _keep_up_with_pulses(table)
     return _taking_in_calls(validate(Scenario, table, label), table, label)
+
+
+def _keep_up_with_pulses(table: Table) -> None:
+    """Unless it is stated, the tick is as fast as those who listen for a pulse rate."""
+    rates_hz = [
+        group["activation_hz"]
+        for group in _named(table, "animals").values()
+        if isinstance(group.get("activation_hz"), int | float)
+        and isinstance(group.get("parameters"), dict)
+        and group["parameters"].get("best_pulse_hz")
+    ]
+    usual_hz = WorldSettings().tick_hz
+    if max(rates_hz, default=0) > usual_hz and isinstance(table.setdefault("world", {}), dict):
+        table["world"].setdefault("tick_hz", max(rates_hz))
 
 
 def _taking_in_calls(scenario: Scenario, table: Table, label: str) -> Scenario:
@@ -341,6 +358,8 @@ def _over_species(own: Table, kind: str, group: str) -> Table:
         )
     defaults = parameters_of(_kind_of(merged.get("behaviour")))  # so that an `sd` has a mean
     usual = {"parameters": {name: float(each.default) for name, each in defaults.items()}}
+    if issubclass(_kind_of(merged.get("behaviour")) or Behaviour, Chooser):
+        usual["attention"] = {"bridge_s": BRIDGE_S}
     merged = _merged(_merged(usual, species), own)
     if fault := apply_defends(merged):
         raise InputError(fault)

@@ -53,8 +53,8 @@ def _temperature_notes(scenario: Scenario) -> Iterator[str]:
         return
     if any(speaker.present for speaker in scenario.speakers.values()):
         yield (
-            "world.temperature_c changes neither what speakers play nor what choosers prefer; "
-            "to warm a speaker's call, raise its tempo"
+            "world.temperature_c changes neither what speakers play nor what choosers with no q10 "
+            "prefer; to warm a speaker's call, raise its tempo"
         )
     for name, group in scenario.animals.items():
         if not group.q10 and (group.call or group.behaviour == "net"):

@@ -131,16 +131,19 @@ def _mind_rules(group: Group) -> Iterator[Rule]:
     keys = {name: key for name, (key, _) in group.trait_keys().items()}
     optional = [name for name, key in keys.items() if key.startswith("parameters.")]
     yield True, " ".join(keys[name] for name in optional if not group.reads(name)), why
-    yield not group.reads("period_s"), "period_s q10.call_rate", why
+    q10 = "" if group.reads("best_pulse_hz") else "q10"  # a listener's preferences warm too
+    yield not group.reads("period_s"), f"period_s {q10 and 'q10.call_rate'}", why
     # What a brain's file or a reflex senses is not known here, but the built-in reflexes only look.
     unknown = group.brain.file or set(group.reflexes) - set(built_in(REFLEX_FOLDER, ".fll"))
     work = work_for(group.senses) | ({"looks"} if group.reflexes else set())
     for name, settings in () if unknown else WORK.items():
         yield name not in work, settings, why
-    silent = "call variation q10 level_db pitch tempo size size_exponent energy.voice_w free_voice"
+    silent = (
+        f"call variation {q10} level_db pitch tempo size size_exponent energy.voice_w free_voice"
+    )
     yield bool(kind) and "calls" not in group.effects, silent, f"a {group.behaviour} never calls"
     yield bool(group.call), "free_voice", "they have a call"
-    yield not group.call, "tempo variation q10", "they have no call"
+    yield not group.call, f"tempo variation {q10}", "they have no call"
     yield "judges" not in group.effects, "energy.challenge_j", "they are not territorial"
 
 

@@ -11,7 +11,7 @@ from ...core.records import Record, clear
 from .events import CATCH, CHOICE, log
 from .kdtree import is_leaf
 from .reset import set_out
-from .state import VX, VY, State, X, Y
+from .state import VX, VY, Mind, State, X, Y
 
 WANTED = 2  # in State.targets
 _NOBODY, _RESTED = -1, -2  # in place of whom it has reached
@@ -67,6 +67,13 @@ def _reached(state: State, world: int, number: int, animal: Record) -> int:
 
 
 @kernel
+def _passes_by(state: State, slot: int, animal: Record, group: Record) -> bool:
+    if group.mind != Mind.BEHAVIOUR or group.predator or animal.steered:
+        return False
+    return state.behaviours.frames[slot].actions.pass_by > 0
+
+
+@kernel
 def _all_done(state: State, world: int) -> bool:
     """Whether some animals are awaited, and none of them will act again."""
     awaited = False
@@ -110,6 +117,8 @@ def seek(state: State, world: int, first: int, stop: int) -> None:
             animal, found = state.animals[first_slot + number], _NOBODY
             if animal.status == ACTIVE:
                 found = _reached(state, world, number, animal)
+                if found >= 0 and _passes_by(state, first_slot + number, animal, group):
+                    found = _NOBODY
             elif animal.status == RESTING and tick >= animal.since_tick:
                 found = _RESTED
             state.due[first_slot + number] = found

@@ -24,6 +24,7 @@ from ..progress import progress_bar
 from ..report import write_report
 from ..statistics import Estimate
 from ..sweeps.grid import DEFAULT
+from .explaining import choice_notes
 from .receivers import receiver_settings
 from .staging import stage
 from .trials import NEITHER, A, B, Trials, run_trials
@@ -91,18 +92,14 @@ def choose(
                 tests.append(
                     run_trials(each, trials, seed, threads, lambda done: report(len(tests) + done))
                 )
-        if all(test.tally(NEITHER) == trials for test in tests) and not brain:
-            species = Path(stages[0].scenario.animals["females"].species).stem
-            warnings.warn(
-                f"no {species} chose either; for another species' calls, give a brain from "
-                "`tungara train`, or set animals.females.species",
-                stacklevel=2,
-            )
+        texts = [_text(value) for value in values]
+        notes = choice_notes(stages, tests, key, texts)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
         folder = held.enter_context(output.open())
         if not key:
             save_scenario(load_scenario(stages[0].scenario, {"run.seed": seed}), folder)
         names = [str(a), str(b)] if str(a) != str(b) else [f"{a} (A)", f"{b} (B)"]
-        texts = [_text(value) for value in values]
         _write_tables(folder, [*names, NO_CHOICE], key, texts, tests)
         if key:
             _draw(folder / "figure.png", names, key, values, tests)
@@ -116,6 +113,7 @@ def choose(
             trials=trials,
             settings=json_ready(settings),
             varied=json_ready({key: values} if key else {}),
+            notes=notes,
             metrics=_metrics([f"{text}." for text in texts] or [""], tests),
         )
         write_report(folder)

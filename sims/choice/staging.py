@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from ...agents.traits import usual_value
 from ...audio import Sound, to_db
 from ...audio.band_loss import kept_of
 from ...audio.propagation import NEAREST_M, REFERENCE_M
@@ -18,6 +19,7 @@ from ...envs import Scenario, load_scenario
 from ...envs.build.groups import cohorts_of
 from ...envs.build.outdoors import medium_of
 from ...envs.build.sound_bank import ear_of, repertoires
+from ...envs.checks.choosers import is_chooser, resolution_notes
 from ...envs.config.notes import scenario_notes
 from ...envs.config.schema import Speaker
 from .stimuli import cut_calls, peak_power, write_calls
@@ -28,7 +30,8 @@ HOLD_S = 8.0
 USUAL_LIMIT_S, FEWEST_PERIODS = 120.0, 15  # she moves only once for each call
 
 _LONGEST_S = 3600  # of a trial
-_GAP_S = 0.1  # the least between one speaker's call and the other's
+_GAP_S = 0.1  # between one speaker's call and the other's, beyond a gap that she would bridge
+_PERIODS_HELD = 3  # at least, so that she has heard both, and timed them
 _LEVEL_SAMPLES = 9  # of a species' calls, from which its level is set
 _TABLES = ("a", "b", "both", "protocol", "animals", "world", "speakers")
 _WAIT = "animals.females.body.wait_s"
@@ -45,7 +48,7 @@ class Playback(Settings):
     """How one stimulus is played: `a.KEY`, `b.KEY` or `both.KEY`. A speaker's keys work too."""
 
     level_db: float = Field(82.0, ge=0, le=130)
-    """The loudest 20 ms of the carrier (the whine), in dB SPL where the female starts."""
+    """The loudest moment of the carrier (the whine), in dB SPL where the female starts."""
     period_s: float | None = Field(None, ge=0.01, le=600)
     """From one call to its next. By default 2 s, or long enough for the two not to overlap."""
     whole: bool = False
@@ -83,11 +86,15 @@ def stage(
         base[f"speakers.{name}"] = {_kind(stimulus): str(stimulus), "position_m": place}
     changes = base | changes | {f"speakers.{name}.period_s": 0 for name in SPEAKERS}
     draft = load_scenario("arena", changes)
-    for note in scenario_notes(draft):
+    for note in *scenario_notes(draft), *resolution_notes(draft):
         warnings.warn(note, stacklevel=2)
     if draft.animals["females"].count != 1 or not draft.animals["females"].positions_m:
         raise InputError("animals.females.positions_m: a trial has one female; give one [[x, y]]")
     ear, listener = ear_of(draft.world), draft.animals["females"]
+    if is_chooser(listener):  # whatever she expects, coming within reach is the test's criterion
+        changes = {"animals.females.parameters.near_m": 1e6} | changes
+    if listener.q10 and "world.temperature_c" not in changes:  # speakers play as if at hers
+        changes = {"animals.females.q10.at_c": draft.world.temperature_c} | changes
     cuts = {
         name: cut_calls(recording, ear, listener)
         for name in SPEAKERS
@@ -98,7 +105,7 @@ def stage(
         name: max(map(len, cuts[name])) / ear.sr if name in cuts else _longest_s(draft, name)
         for name in SPEAKERS
     }
-    periods_s = _periods_s(playbacks, longest_s)
+    periods_s = _periods_s(playbacks, longest_s, _GAP_S + usual_value(listener.attention.bridge_s))
     for name, period_s in periods_s.items():
         calls = cuts.get(name, [])
         if calls:
@@ -123,7 +130,8 @@ def stage(
     changes |= {"speakers.a.start_s": max(-lag_s, 0), "speakers.b.start_s": max(lag_s, 0)}
     # Letting go at any point of the cycle favours neither speaker for having called last.
     cycle_s = USUAL_PERIOD_S if part_way else max(periods_s.values())
-    hold = {"low": HOLD_S + abs(lag_s), "high": HOLD_S + abs(lag_s) + cycle_s}
+    hold_s = max(HOLD_S, _PERIODS_HELD * cycle_s) + abs(lag_s)
+    hold = {"low": hold_s, "high": hold_s + cycle_s}
     changes = {_WAIT: hold} | changes
     limit_s = protocol.limit_s or min(max(USUAL_LIMIT_S, FEWEST_PERIODS * period_s), _LONGEST_S)
     return Stage(load_scenario("arena", changes), protocol.lag_s is None, limit_s)
@@ -174,10 +182,10 @@ def _longest_s(scenario: Scenario, name: str) -> float:
 
 
 def _periods_s(
-    playbacks: Mapping[str, Playback], longest_s: Mapping[str, float]
+    playbacks: Mapping[str, Playback], longest_s: Mapping[str, float], gap_s: float
 ) -> dict[str, float]:
     calls_s = [longest_s[name] for name in SPEAKERS if not playbacks[name].whole]
-    usual_s = max(USUAL_PERIOD_S, round(2 * (max(calls_s, default=0) + _GAP_S), 1))
+    usual_s = max(USUAL_PERIOD_S, round(2 * (max(calls_s, default=0) + gap_s), 1))
     periods_s = {}
     for name, playback in playbacks.items():
         periods_s[name] = playback.period_s or max(usual_s, longest_s[name])
@@ -203,10 +211,11 @@ def _arriving_db(scenario: Scenario, name: str) -> float:
     way_m = np.subtract(speaker.position_m or 0, female.positions_m or 0)
     distance_m = max(float(np.hypot(np.linalg.norm(way_m), np.ptp(heights_m))), NEAREST_M)
     sounds = _sounds(scenario, name)
+    tempo = usual_value(scenario.speakers[name].tempo)
     picks = np.unique(np.linspace(0, len(sounds) - 1, _LEVEL_SAMPLES).astype(int))
     arriving = (
         sounds[i].bands(ear) * kept_of(sounds[i], medium, ear, distance_m, *heights_m)
         for i in picks
     )
-    power = np.median([peak_power(bands, ear, female) for bands in arriving])
+    power = np.median([peak_power(bands, ear, female, tempo) for bands in arriving])
     return float(to_db(power * (REFERENCE_M / distance_m) ** 2))

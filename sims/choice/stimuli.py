@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from ...agents.species import Species
+from ...agents.traits import usual_value
 from ...audio import Ear, Recording, to_power
 from ...audio.synthesis import ramp
 from ...core.errors import InputError
 from ...envs.build.parameters import share_within
 
-_WINDOW_S = 0.02  # over which a level is read
+_WINDOW_S = 0.02  # over which a level is read, unless she reads her ears more often
 _CARRIER_SHARE = 0.1  # of a sound's energy; with less, it is taken to have no carrier
 _EDGE_DB = -30.0  # a call begins and ends this far below the loudest moment,
 _ABOVE_FLOOR_DB = 8.0  # or else this far above the recording's background,
@@ -22,20 +23,26 @@ _MARGIN_S = 0.02  # kept on each side of a call, and faded
 _IN_BANDS_DB = -30.0
 
 
-def peak_power(bands: np.ndarray, ear: Ear, listener: Species) -> float:
-    """The power by which a sound of (ticks, bands) is set: that of its carrier's loudest 20 ms.
+def peak_power(bands: np.ndarray, ear: Ear, listener: Species, tempo: float = 1.0) -> float:
+    """The power by which a sound of (ticks, bands) is set: her loudest reading of its carrier.
 
-    So adding chucks leaves the whine as loud as it was. A sound with next to no carrier, such as
-    a chuck alone or another species' call, is set by its own loudest 20 ms.
+    So adding chucks leaves the whine as loud as it was, and short pulses are as loud to her as
+    long ones. A sound with next to no carrier, such as a chuck alone or another species' call, is
+    set by its own loudest reading.
     """
     ornament_hz = listener.attention.ornament_hz
     inside = share_within(ear, *ornament_hz) if ornament_hz else np.zeros(ear.bands)
     outside = share_within(ear, *listener.carrier_hz) * (1 - inside)
+    window_s = min(_WINDOW_S, 1 / usual_value(listener.activation_hz))
+    played, ticks = np.arange(0, len(bands), tempo), np.arange(len(bands))
     carrier, ornament, whole = (
-        _smoothed(power, ear) for power in (bands @ outside, bands @ inside, bands.sum(axis=1))
+        _smoothed(np.interp(played, ticks, power), ear, window_s)
+        for power in (bands @ outside, bands @ inside, bands.sum(axis=1))
     )
-    carrier = carrier[carrier > ornament]
-    return float((carrier if carrier.sum() > _CARRIER_SHARE * whole.sum() else whole).max())
+    carrier *= carrier > ornament
+    power = carrier if carrier.sum() > _CARRIER_SHARE * whole.sum() else whole
+    phases = min(max(1, round(window_s * ear.tick_hz)), len(power))  # at which she may read it
+    return float(np.mean([power[phase::phases].max() for phase in range(phases)]))
 
 
 def cut_calls(path: str | Path, ear: Ear, listener: Species) -> list[np.ndarray]:
@@ -67,8 +74,8 @@ def write_calls(path: Path, calls: list[np.ndarray], sr: int) -> list[list[float
     return np.c_[edges_s[:-1], edges_s[1:]].round(7).tolist()
 
 
-def _smoothed(power: np.ndarray, ear: Ear) -> np.ndarray:
-    ticks = max(1, round(_WINDOW_S * ear.tick_hz))
+def _smoothed(power: np.ndarray, ear: Ear, window_s: float = _WINDOW_S) -> np.ndarray:
+    ticks = max(1, round(window_s * ear.tick_hz))
     return np.convolve(power, np.full(ticks, 1 / ticks))[(ticks - 1) // 2 :][: len(power)]
 
 

@@ -17,6 +17,7 @@ from ...core.files import replacing
 from ...core.interrupts import deferred_stop
 from ...envs import Needs, Scenario, World, load_scenario
 from ...envs.build.outdoors import medium_of
+from ...envs.checks.choosers import refusal_notes
 from ...envs.checks.world import world_notes
 from ...envs.config.saving import SCENARIO, save_scenario
 from ...envs.results import Results
@@ -146,7 +147,7 @@ class Recorder:
     def finish(self) -> RunResult:
         """What is written once the tables are whole."""
         contents, measures = _summarise(self._world), self._tables.measures
-        contents["notes"] += measures.notes()
+        contents["notes"] += [*measures.notes(), *refusal_notes(self._world)]
         for note in contents["notes"]:
             warnings.warn(note, stacklevel=4)
         contents["notes"] = self._notes + contents["notes"]

@@ -88,10 +88,25 @@ def test_a_lower_chuck_wins_because_of_her_tuning(share):
     assert share(pitches | FLAT_EARS) == pytest.approx(0.5, abs=0.08)
 
 
-@pytest.mark.parametrize("lag_s", [0.05, 0.2, -0.1])
-def test_the_leader_of_two_overlapping_calls_wins(share, lag_s):
-    chose_a = share(chucks(1, 1) | {"protocol.lag_s": lag_s}, count=60)
-    assert chose_a == pytest.approx(float(lag_s > 0), abs=0.2)
+def test_the_leaders_pull_fades_with_the_lag(share):
+    def leader(lag_s, rivals_chucks=0, count=200):
+        return share(chucks(0, rivals_chucks) | {"protocol.lag_s": lag_s}, count=count)
+
+    assert leader(0.05, count=40) > 0.9
+    assert leader(-0.05, count=40) < 0.1
+    assert 0.9 > leader(0.2) > 0.6
+    assert 0.6 > leader(0.6) > 0.35
+    assert leader(0.4, rivals_chucks=3) < 0.35
+
+
+@pytest.mark.parametrize("apart_deg", [30, 180])
+def test_she_chooses_between_two_whines_at_any_lag(trials, apart_deg):
+    x, y = 1.35 * np.sin(np.radians(apart_deg / 2)), 0.3 + 1.35 * np.cos(np.radians(apart_deg / 2))
+    places = {"a.position_m": [1.5 - x, y], "b.position_m": [1.5 + x, y]}
+    places["animals.females.positions_m"] = [[1.5, 0.3]]
+    for lag_s in 0, 0.06, 0.15, 0.3, 0.35, 0.4, 0.45:
+        test = trials(chucks(0, 0) | places | {"protocol.lag_s": lag_s}, count=20)
+        assert test.share(NEITHER).mean < 0.2
 
 
 def test_only_a_falling_whine_draws_her(trials, wav):
