@@ -12,6 +12,7 @@ import pytest
 import soundfile
 from scipy.signal import lfilter
 
+from tungara.audio import Call, Utterance
 from tungara.sims.folders import read_table
 from tungara.sims.statistics import where
 
@@ -61,9 +62,16 @@ def test_loud_traffic_masks_distant_neighbours_and_keeps_females_from_choosing()
     assert Path("traffic/figure.pdf").stat().st_size > 10_000
 
 
-def test_a_new_species_evolves_to_call_others_to_food():
-    pytest.importorskip("av")
+def test_a_new_species_has_a_female_who_knows_him_and_evolves_to_call_others_to_food():
+    call = Call(notes={"trill": {"duration_s": 0.6, "pitch_hz": 1500, "pulse_hz": 25}})
+    calls = [Utterance(call, 1, pitch).waveform(22_050) for pitch in (1, 1.02, 0.99, 1.01)]
+    y = np.concatenate([np.pad(0.1 * each / each.std(), 15_000) for each in calls])
+    soundfile.write("pond.wav", y + np.random.default_rng(0).normal(0, 0.003, len(y)), 22_050)
     follow("new-species.md")
+    night = json.loads(Path("night/summary.json").read_text())["metrics"]
+    assert night["females.chose_share"] > 0.5
+    slower, same, faster = where(read_table("tempo/results.csv"), stimulus="A")["share"]
+    assert min(slower, faster) > 0.75 > same
     metrics = json.loads(Path("toads/summary.json").read_text())["metrics"]
     assert metrics["score"] > 1.2 * max(metrics["starting_score"], metrics["muted_score"])
     for control in "control", "tuned-control":

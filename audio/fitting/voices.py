@@ -17,6 +17,7 @@ from .spectra import db
 GOOD_MATCH = 0.5
 
 _MOST_TAKES, _TAKES_S = 8, 12.0  # each is filtered at every pitch when a world is made
+_LEAST_TAKES = 3  # however long they are, or he would always give the same call
 _AKIN = 0.6  # a call this like the most typical is of the same kind
 _USUAL_LENGTH = 0.45  # the shorter of two calls over the longer
 _SHAPE_DB = 30.0
@@ -61,7 +62,8 @@ def fit_voice(recordings: list[Found], sr: int) -> VoiceFit:
     taken: list[int] = []
     for k in sorted(his, key=ranks.__getitem__):
         room_s = _TAKES_S - sum(cuts[j].span.duration_s for j in taken)
-        if len(taken) < _MOST_TAKES and (ranks[k] == 0 or cuts[k].span.duration_s <= room_s):
+        needed = ranks[k] == 0 or len(taken) < _LEAST_TAKES
+        if len(taken) < _MOST_TAKES and (needed or cuts[k].span.duration_s <= room_s):
             taken.append(k)
 
     targets = [Target(cuts[k], sr) for k in his]

@@ -3,6 +3,7 @@
 import copy
 import itertools
 import math
+import os
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -256,7 +257,8 @@ def _anchored(table: Table, folder: Path) -> Table:
     for holder, key in file_settings(table):
         if min(holder[key]) < " ":  # TOML took a backslash and a letter for a control character
             raise InputError(f"{holder[key]!r:.200} can't be a file's name; {PATH_MEND}")
-        holder[key] = str((folder / Path(holder[key]).expanduser()).absolute())
+        # Unlike pathlib's, this leaves a name such as ~old.wav as it is.
+        holder[key] = str((folder / os.path.expanduser(holder[key])).absolute())  # noqa: PTH111
     return table
 
 

@@ -1,5 +1,6 @@
 """`tungara voice`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -47,7 +48,7 @@ def voice(
         float | None, typer.Option(help="A longer silence ends a call. Usually 0.12.")
     ] = None,
 ) -> None:
-    """Make a species that calls like a recording, and draw both. Prints the file's path."""
+    """Make a male who calls like a recording, and his female. Prints the path of his file."""
     result = voicing.voice(
         recordings,
         out=out,
@@ -78,4 +79,15 @@ def voice(
     )
     if result.match < GOOD_MATCH:
         options.tell("That is a rough copy. A clearer call, or a narrower range, may do better.")
+    if result.female:
+        pair = {"males": result.file, "females": result.female}
+        changes = [f"animals.{group}.species={_as_value(file)}" for group, file in pair.items()]
+        words = shlex.join(["run", "chorus", *options.flags(set=changes), "--audio"])
+        options.tell(f"His female is {result.female}. To run them together: tungara {words}")
     print(result.file)
+
+
+def _as_value(file: Path) -> str:
+    """So that `--set` takes it for no number with a comment, and strips no space."""
+    text = str(file)
+    return text if options.parse_value(text) == text else f"./{text}"

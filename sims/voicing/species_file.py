@@ -88,7 +88,7 @@ def bridge_s(fit: VoiceFit) -> float:
 
 def summary(fit: VoiceFit) -> str:
     measures = fit.measures
-    length = "unbroken" if fit.unbroken else f"{1000 * measures.duration_s:,.0f} ms long"
+    length = "unbroken" if fit.unbroken else f"{measures.duration_s:g} s long"
     pulses = f", {measures.pulse_hz:g} pulses a second" if measures.pulse_hz else ""
     return f"{length}, strongest at {measures.frequency_hz:,.0f} Hz{pulses}"
 

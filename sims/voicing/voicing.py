@@ -1,5 +1,6 @@
 """From recordings to a species' files."""
 
+import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from ...audio.fitting.cleaning import Found
 from ...audio.recordings import sample_rate, sound_files
 from ...core.errors import InputError, suggest
 from ...core.files import write_text
+from ..choice.female import female_lines
 from ..outputs import check_new
 from .excerpts import Excerpt, read_excerpt
 from .figure import draw
@@ -36,6 +38,8 @@ _MEND = (
 class VoiceResult:
     file: Path
     """The male's species file."""
+    female: Path | None
+    """His female's, unless she could hear no call of his."""
     figure: Path
     """A real call's spectrogram beside those of its copies."""
     sounds: Path | None
@@ -70,9 +74,9 @@ def voice(
     high_hz: float | None = None,
     pause_s: float | None = None,
 ) -> VoiceResult:
-    """Write a species that calls like the loudest caller in one or more recordings.
+    """Write a male who calls like the loudest caller in some recordings, and his female.
 
-    Its voice is the `real` calls, cleaned, or `notes` fitted to them, or whichever is `best`.
+    His voice is the `real` calls, cleaned, or `notes` fitted to them, or whichever is `best`.
     `annotations` mark the calls instead: one file for each recording, or one for all. `out` is by
     default the first recording's name with .toml, in the current folder; the other files go beside
     it, and only `force` lets any be replaced. A silence longer than `pause_s` ends a call.
@@ -82,7 +86,10 @@ def voice(
     high_hz = np.inf if high_hz is None else high_hz
     _check(len(paths), kind, low_hz, high_hz, pause_s)
     file = Path(f"{paths[0].stem}.toml" if out is None else out)
+    if re.search(r"[\x00-\x1f\ud800-\udfff]", str(file)):
+        raise InputError(f"a scenario can't name the file {str(file)!r}; give another with --out")
     check_new(file, ".toml", force)
+    check_new(female := file.with_stem(f"{file.stem}-female"), ".toml", force)
     check_new(figure := file.with_suffix(".png"), ".png", force)
     sounds = file.with_name(f"{file.stem}-calls.wav")
     if kind != "notes":
@@ -128,7 +135,18 @@ def voice(
     write_text(file, "\n".join(male_lines(fit, call, ", ".join(names))) + "\n")
     if not of_notes:
         call = call.model_copy(update={"file": str(sounds.absolute())})
-    return VoiceResult(file, figure, None if of_notes else sounds, call, fit)
+    female_file = _write_female(female, file)
+    return VoiceResult(file, female_file, figure, None if of_notes else sounds, call, fit)
+
+
+def _write_female(path: Path, male: Path) -> Path | None:
+    try:
+        lines = female_lines(male.absolute())
+    except InputError as error:
+        warnings.warn(f"{path} was not written: {error}", stacklevel=3)
+        return None
+    write_text(path, "\n".join(lines) + "\n")
+    return path
 
 
 def _tables(annotations: Files, recordings: int, label: str | None) -> list[Path | None]:

@@ -1,6 +1,8 @@
 """`voice`, and the species that it writes."""
 
+import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,8 @@ from tungara.audio.recordings import read_mono
 from tungara.core.errors import InputError
 from tungara.envs import World, load_scenario
 from tungara.sims import run, voice
+from tungara.sims.cli import main
+from tungara.sims.folders import read_table
 
 SR = 16_000
 TOAD = {"duration_s": 0.15, "pitch_hz": 1350, "decay_s": 0.1}
@@ -128,6 +132,31 @@ def test_a_long_recording_is_searched_for_its_calls_and_not_its_loudest_noise():
         fit = voice("night.wav").fit
     starts_s = sorted(take.span.start_s for take in fit.takes)
     assert starts_s == pytest.approx([250.5, 252, 253.5], abs=0.05)
+
+
+@pytest.mark.parametrize("name", ["~it's a=b $HOME", pytest.param("1 #2", marks=pytest.mark.slow)])
+def test_the_printed_command_brings_females_to_him(name, monkeypatch, capsys):
+    monkeypatch.setattr("warnings.formatwarning", None)  # so that `main`'s is taken back
+
+    def tungara(*words):
+        monkeypatch.setattr(sys, "argv", ["tungara", *words])
+        with pytest.raises(SystemExit, match="0"):
+            main()
+        return capsys.readouterr().err
+
+    record("pond.wav", (TRILL, 0.1, [0.5, 2, 3.5]))
+    told = tungara("voice", "pond.wav", "--kind", "real", "--out", f"{name}.toml")
+    words = shlex.split(told.partition("together: tungara ")[2])
+    assert "note:" not in told + tungara(*words, "--seconds", "30", "--seed", "1", "--out", "run")
+    assert len(read_table("run/choices.csv")["time_s"]) >= 4
+
+
+def test_a_females_file_is_not_replaced_unasked():
+    Path("pond-female.toml").write_text("mine")
+    with pytest.raises(InputError, match=r"pond-female\.toml already exists"):
+        voice(record("pond.wav", (TOAD, 0.1, [1, 3])))
+    assert Path("pond-female.toml").read_text() == "mine"
+    assert not Path("pond.toml").exists()
 
 
 def test_a_recording_is_never_replaced(toad):
