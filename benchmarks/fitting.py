@@ -1,6 +1,6 @@
 """Whether `fit` finds hidden rules and traits, and foretells real choruses.
 
-python benchmarks/fitting.py hidden [FIRST STOP]    numbered choruses, by default 100 to 120
+python benchmarks/fitting.py hidden [FIRST STOP]    numbered choruses, by default 101 to 121
 python benchmarks/fitting.py real CALLS.csv LONGEST_LAG_S STEP_S
 """
 
@@ -63,7 +63,7 @@ def hidden_chorus(number, folder):
     return made.folder / "calls.csv"
 
 
-def hidden(first=100, stop=120):
+def hidden(first=101, stop=121):
     right, found = [], defaultdict(list)
     for number in range(int(first), int(stop)):
         rule, truth = hidden_settings(number)
@@ -73,7 +73,8 @@ def hidden(first=100, stop=120):
             rows = list(zip(*result.table("parameters").values(), strict=True))
             scores = result.table("comparison")
         right.append(result.best == rule)
-        ranking = ", ".join(map("{} {:.2f}".format, scores["behaviour"], scores["score_bits"]))
+        columns = (scores[key] for key in ("behaviour", "score_bits", "error_bits"))
+        ranking = ", ".join(map("{} {:.2f} ± {:.2f}".format, *columns))
         spent = f"{result.summary['calls']} calls, {time.process_time() - began:.0f} s of CPU"
         print(f"{number}: {rule}: {ranking}; fits {scores['fits'].tolist()}; {spent}")
         for behaviour, _, name, value, low, high, least, most in rows:

@@ -11,6 +11,7 @@ from .choruses import Calls
 
 
 def fit(
+    context: typer.Context,
     calls: Calls,
     behaviour: Annotated[
         list[str] | None,
@@ -31,7 +32,7 @@ def fit(
     out: options.Out = None,
 ) -> None:
     """Fit model choruses to a table of real calls, and rank them. Prints the ranking."""
-    own = options.load_plugins(plugin)
+    own = context.meta.get(options.PLUGGED_IN, [])
     result = fitting.fit(
         calls,
         behaviours=behaviour or [*fitting.DEFAULT_BEHAVIOURS, *own],
@@ -43,7 +44,7 @@ def fit(
         progress=True,
     )
     print((result.folder / "comparison.csv").read_text(encoding="utf-8"), end="")
-    plugins = [word for file in plugin or () for word in ("--plugin", file) if result.best in own]
+    plugins = options.flags(plugin=plugin) if result.best in own else []
     command = shlex.join(map(str, ["tungara", "run", result.scenario_file, "--audio", *plugins]))
     report = f"The report is {result.folder / 'report.html'}"
     options.tell("\n".join([*result.summary["verdict"], report, f"To hear it: {command}"]))

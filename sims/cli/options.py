@@ -19,20 +19,21 @@ from ...core.errors import InputError
 from ...core.settings import check_limits, parse_toml
 from ..stopping import Stopped
 
+PLUGGED_IN = "tungara.behaviours"  # the key, in a context's `meta`, of the plug-ins' classes
+
 
 def _load_plugins(context: typer.Context, files: list[Path] | None) -> list[Path] | None:
+    flag = "--behaviour " if context.info_name == "fit" else "--set animals.GROUP.behaviour="
     for file in files or ():
-        context.call_on_close(functools.partial(_note_if_unused, file, load_plugin(file)))
+        context.meta.setdefault(PLUGGED_IN, []).extend(names := load_plugin(file))
+        context.call_on_close(functools.partial(_note_if_unused, file, names, flag))
     return files
 
 
-def _note_if_unused(file: Path, names: Collection[str]) -> None:
+def _note_if_unused(file: Path, names: Collection[str], flag: str) -> None:
     if NAMED and not NAMED.intersection(names) and not sys.exception():
-        warnings.warn(
-            f"no group follows a behaviour of {file}; add --set animals.GROUP.behaviour="
-            f"{list(names)[-1]}",
-            stacklevel=1,
-        )
+        mend = flag + list(names)[-1]
+        warnings.warn(f"no group follows a behaviour of {file}; add {mend}", stacklevel=1)
 
 
 Plugin = Annotated[

@@ -110,10 +110,9 @@ def _verdict(places: Sequence[Place]) -> list[str]:
         how = "the real timing differs from its own by more than chance"
         if abs(worst - 1) > RATE_TOLERANCE:
             how = f"it calls {worst:.2f} times as often as the held-out animals"
-        lead = "It does not fit" if any(p.trial.fits for p in others) else "No model fits"
-        verdict.append(
-            f"{lead}: {name} comes nearest, but {how}. Its intervals assume that it is true."
-        )
+        lead = "The first does not fit" if any(p.trial.fits for p in others) else "No model fits"
+        caveat = "A rule's intervals assume that it is true."
+        verdict.append(f"{lead}: {name} comes nearest, but {how}. {caveat}")
     return verdict
 
 

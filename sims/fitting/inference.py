@@ -77,7 +77,9 @@ def posterior(
     apart = ((points - errors - foretold) / (errors.std(axis=0) + 1e-9)) ** 2
     nearest = np.argsort(apart.sum(axis=1) / 4 + (gaps**2).mean(axis=1))
     nearest = nearest[: round(_KEPT * len(points))]
-    points = np.add(*_regression(points[nearest], gaps[nearest]))
+    foretold, errors = _regression(points[nearest], gaps[nearest])
+    # For a rule that is wrong, the regression may point far outside all that was tried.
+    points = foretold.clip(*np.quantile(points, (0.02, 0.98), axis=0)) + errors
     return Posterior(points, _weights(points, proposal), misfit)
 
 
@@ -114,6 +116,5 @@ def _regression(points: np.ndarray, gaps: np.ndarray) -> tuple[np.ndarray, np.nd
 def _weights(points: np.ndarray, proposal: Normal) -> np.ndarray:
     """They undo the proposal, and leave the prior."""
     logs = Normal.prior(points.shape[1]).log_density(points) - proposal.log_density(points)
-    weights = np.exp(logs - logs.max())
-    weights = np.minimum(weights, np.quantile(weights, 0.95))  # a few would drown the rest
+    weights = np.exp(np.minimum(logs - np.quantile(logs, 0.95), 0))  # a few would drown the rest
     return weights / weights.sum()

@@ -78,7 +78,7 @@ def ranked(trials: Sequence[Trial], folds: Folds) -> list[Place]:
     """By score; but a simpler model comes first if it is only slightly behind.
 
     The net can make up for a stand-in voice and ears, as a rule can't, so it must lead by more.
-    Few calls don't widen the margin: a model that they can't rule out may still foretell badly.
+    Few calls widen the margin little: a model that they can't rule out may still foretell badly.
     """
 
     def behind(trial: Trial, leader: Trial) -> tuple[float, float]:
@@ -88,11 +88,13 @@ def ranked(trials: Sequence[Trial], folds: Folds) -> list[Place]:
     order = sorted(trials, key=lambda trial: -trial.bits.sum())
     highest = first = order[0]
     for trial in order[1:]:
+        gap, error = behind(trial, first)
         share = _NETS_LEAD[trial.fits] if first.model.name == NET else 0
-        margin = max(_TIED_BITS, share * first.interplay_bits)
+        unsure = min(2 * error, _SLIGHT * first.interplay_bits)
+        margin = max(_TIED_BITS, unsure, share * first.interplay_bits)
         # A rule's search saw every call, which can flatter it by a nat for each number (Akaike).
         margin -= trial.model.size / math.log(2) / len(folds.blocks)
-        if trial.model.size < first.model.size and behind(trial, first)[0] <= margin:
+        if trial.model.size < first.model.size and gap <= margin:
             first = trial
     places = []
     for trial in (first, *(each for each in order if each is not first)):

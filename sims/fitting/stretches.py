@@ -14,7 +14,7 @@ from ..measures.neighbours import TIE
 LEAST_CALLS, LEAST_INTERVALS = 40, 10  # in all, and of each group
 MOST_CALLS, MOST_CALLERS, MOST_GROUPS = 20_000, 100, 4
 FAR, NEAR, NEAREST = range(3)
-_LEAST_GAP, _LEAST_PIECE = 8, 30  # median intervals
+_LEAST_GAP, _MOST_GAP, _LEAST_PIECE = 8, 100, 30  # median intervals
 _PIECE_CALLS = 500  # longer stretches are cut, so that a few can stand for them all
 _RING_M = 2.0  # between neighbours that have no positions
 _GRAINS_S = (60, 10, 1, 0.5, 0.25, 0.2, 0.1, 0.05, 0.04, 0.025, 0.02, 0.01, 0.005, 0.002, 0.001)
@@ -168,7 +168,7 @@ def _check(table: Calls, label: str) -> None:
 def _usual_gap_s(silences_s: np.ndarray, interval_s: float) -> float:
     """Silences that keep coming back, as between bouts, are behaviour. Far longer ones are not."""
     recurring_s = np.sort(silences_s)[::-1][max(len(silences_s) // 100, 5) :][:1]
-    return max(_LEAST_GAP * interval_s, 3 * float(recurring_s.sum()))
+    return float(np.clip(3 * recurring_s.sum(), _LEAST_GAP * interval_s, _MOST_GAP * interval_s))
 
 
 def _pieces(

@@ -6,8 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tungara.core.errors import InputError
+from tungara.core.settings import validate
+from tungara.envs import Scenario
 from tungara.sims import fit
 from tungara.sims.fitting.models import FOLDS, Folds
+from tungara.sims.fitting.staging import Stage
 from tungara.sims.fitting.stretches import FAR, NEAR, NEAREST, observe
 from tungara.sims.measures.calls import read_calls
 
@@ -59,6 +62,21 @@ def test_every_call_is_in_one_block_within_its_callers_visit(seed, recordings):
     if folds.by_recording:
         pairs = {*zip(stretches.recordings[folds.stretches], folds.of_blocks, strict=True)}
         assert len(pairs) == recordings
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 10**6), st.integers(1, 3), st.sampled_from([0.02, 1, 300]), st.booleans())
+def test_any_table_gives_a_valid_scenario_with_its_roles(seed, roles, unit_s, placed):
+    rng = np.random.default_rng(seed)
+    animals, names = rng.integers(6, size=600), np.array(["male", "2nd female", "él"])
+    calls = {"animal": animals, "group": names[animals % roles], "night": animals // 2}
+    calls["start_s"] = unit_s * rng.uniform(0, 200, 600)
+    calls |= {"x_m": rng.uniform(0, 50, 6)[animals]} if placed else {}
+    stage = Stage(observed(calls), 1)
+    written = stage.scenario([{"behaviour": "independent"}] * roles)
+    groups = validate(Scenario, written, "the model").animals
+    assert set(groups) == set(["male", "group_2nd_female", "él"][:roles])
+    assert sum(group.count for group in groups.values()) == 2
 
 
 @pytest.mark.parametrize(
