@@ -1,6 +1,6 @@
 """Whether `fit` finds hidden rules and traits, and foretells real choruses.
 
-python benchmarks/fitting.py hidden [FIRST STOP]    numbered choruses, by default 101 to 121
+python benchmarks/fitting.py hidden [FIRST STOP]    numbered choruses, by default 102 to 122
 python benchmarks/fitting.py real CALLS.csv LONGEST_LAG_S STEP_S
 """
 
@@ -63,7 +63,7 @@ def hidden_chorus(number, folder):
     return made.folder / "calls.csv"
 
 
-def hidden(first=101, stop=121):
+def hidden(first=102, stop=122):
     right, found = [], defaultdict(list)
     for number in range(int(first), int(stop)):
         rule, truth = hidden_settings(number)

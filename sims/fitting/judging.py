@@ -90,7 +90,7 @@ def ranked(trials: Sequence[Trial], folds: Folds) -> list[Place]:
     for trial in order[1:]:
         gap, error = behind(trial, first)
         share = _NETS_LEAD[trial.fits] if first.model.name == NET else 0
-        unsure = min(2 * error, _SLIGHT * first.interplay_bits)
+        unsure = min(2 * error, _SLIGHT * max(first.interplay_bits, 1))
         margin = max(_TIED_BITS, unsure, share * first.interplay_bits)
         # A rule's search saw every call, which can flatter it by a nat for each number (Akaike).
         margin -= trial.model.size / math.log(2) / len(folds.blocks)

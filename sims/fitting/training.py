@@ -17,7 +17,8 @@ from .stretches import Onsets
 BRAIN = "brain.npz"
 _SILENT_MOMENTS = 30_000  # that are kept for training, beside every call
 _MOMENTS_AT_ONCE = 200_000
-_RATE_TICKS, _RATE_TOLERANCE, _RATE_STEPS = 150_000, 0.03, 6
+_RATE_CALLS, _RATE_TICKS = 5000, (300_000, 2_000_000)  # in each step of matching the rates
+_RATE_TOLERANCE, _RATE_STEPS = 0.03, 6
 
 
 class _Moments(NamedTuple):
@@ -75,27 +76,25 @@ class Net:
     def _match_rates(self, folds: Folds, effort: float, rng: np.random.Generator) -> None:
         """Nets that set each other off can run away, or die down, as the real callers never did.
 
-        So each version's bias is moved, by halving steps, until its own chorus calls as often.
+        So each group's bias is moved, by halving steps, until its own chorus calls as often.
         """
-        stage, versions = self._stage, np.arange(ALL_CALLS + 1)
-        groups, count = stage.stretches.groups, len(self._blank)
-        calls = np.zeros(folds.exposure_s.shape)
-        np.add.at(calls, (folds.blocks, groups[stage.observed.onsets.slot]), 1)
-        kept = folds.of_blocks != versions[:, None]
-        wanted_hz = (kept @ calls + 0.5) / (kept @ folds.exposure_s + 1e-9)
-        repeats = max(round(effort * _RATE_TICKS / stage.costs.sum()), 1)
-        of_sets = np.repeat(versions, repeats)
+        stage, count = self._stage, len(self._blank)
+        groups, real = stage.stretches.groups, stage.observed.onsets
+        wanted_hz = np.bincount(groups[real.slot], minlength=count) / folds.exposure_s.sum(axis=0)
+        # Calls that come in rare bouts take longer to count.
+        ticks = np.clip(_RATE_CALLS * stage.costs.sum() / len(real.play), *_RATE_TICKS)
+        ticks *= min(effort, 1) ** 0.5
+        sets = max(round(ticks / stage.costs.sum()), 1)
         for step in 0.5 ** np.arange(_RATE_STEPS):
-            plays = stage.plays(rng, len(of_sets), effort * _RATE_TICKS)
-            onsets, made = self.play(plays, of_sets, rng), np.zeros((len(versions), count))
-            np.add.at(made, (of_sets[plays.sets[onsets.play]], groups[onsets.slot]), 1)
-            exposure_s = stage.exposure_s(plays).reshape(len(versions), repeats, count).sum(axis=1)
-            excess = np.log((made + 0.5) / (exposure_s + 1e-9) / wanted_hz)
+            plays = stage.plays(rng, sets, ticks)
+            onsets = self.play(plays, np.full(sets, ALL_CALLS), rng)
+            made = np.bincount(groups[onsets.slot], minlength=count) + 0.5
+            excess = np.log(made / (stage.exposure_s(plays).sum(axis=0) + 1e-9) / wanted_hz)
             if (abs(excess) < _RATE_TOLERANCE).all():
                 return
-            for version, group in np.argwhere(abs(excess) >= _RATE_TOLERANCE):
-                move = np.clip(2 * excess[version, group], -step, step)
-                self._versions[group][version]["call.bias"][:] -= move
+            for versions, move in zip(self._versions, excess.clip(-step, step), strict=True):
+                for brain in versions:
+                    brain["call.bias"][:] -= move
 
 
 def _moments(
