@@ -1,12 +1,16 @@
 """Whole fits, to calls that were made without the simulator."""
 
+import csv
+import json
 import warnings
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from tungara.agents import Behaviour, Brain, trait
-from tungara.sims import fit, run
+from tungara.sims import FitResult, fit, run
+from tungara.sims.cli import make_app
 from tungara.sims.measures import lag_histogram
 
 
@@ -46,8 +50,27 @@ def played(result, name, out):
 
 @pytest.fixture(scope="module")
 def fitted(tmp_path_factory):
-    out = tmp_path_factory.mktemp("fit") / "duet"
-    return fit(duet(), behaviours=["independent", "net"], effort=0.05, seed=1, out=out)
+    """By the command line."""
+    folder, calls = tmp_path_factory.mktemp("fit"), duet()
+    with (folder / "duet.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([calls, *zip(*calls.values(), strict=True)])
+    words = [
+        "--behaviour",
+        "independent",
+        "--behaviour",
+        "net",
+        "--effort",
+        "0.05",
+        "--seed",
+        "1",
+        "--out",
+    ]
+    said = CliRunner().invoke(
+        make_app(["fit"]), ["fit", str(folder / "duet.csv"), *words, str(out := folder / "fit")]
+    )
+    assert said.stdout == (out / "comparison.csv").read_text(), said.exception
+    assert "Fitting net (2 of 2)" in said.stderr
+    return FitResult(out, json.loads((out / "summary.json").read_text()))
 
 
 def test_a_net_learns_a_duet_and_sings_it_by_ear(fitted, tmp_path):
