@@ -27,6 +27,7 @@ _LIKE_A_LABEL = re.compile(r"(?i)sp[eèé]c|label|class|type|taxon|annot|scienti
 _REMARKS = re.compile(r"(?i)note|comment|remark")
 _MEASURED = re.compile(r"(?i)^(selection|channel)$|\b(file|path|date|time|clock)\b|\(.*\)|confid")
 _TWO_TIMES = re.compile(r'^[ "]*-?\d[\d.,eE+-]*[ \t"]+\d[\d.,eE+-]*([\s"]|$)', re.MULTILINE)
+_TIMES_BETWEEN_TABS = re.compile(r"\d+(\s\d{3})*[.,]\d+\t\d")  # a space may part thousands
 _HEADER = re.compile(r"(?i)begin|start|onset")
 _BIRDNET_NAMES = re.compile(r"([A-Z][a-z]+ [a-z-]+|(?P<twice>.+)(?=..?(?P=twice)$))(?:, |_)(.+)")
 _OUTSIDE_BRACKETS = r"(?![^(]{0,200}\))"
@@ -189,8 +190,9 @@ def _alike_at_first(*paths: Sequence[str]) -> int:
 def _audacity(path: Path, text: str, expected: str) -> list[Mark]:
     marks = []
     for line, words in enumerate(text.split("\n"), 1):
-        start, end, rest = [*words.split(None, 2), "", "", ""][:3]
-        label, _, confidence = rest.partition("\t")
+        between = "\t" if _TIMES_BETWEEN_TABS.match(words) else None
+        start, end, rest = [*words.split(between, 2), "", "", ""][:3]
+        label, _, confidence = rest.lstrip().partition("\t")
         start, end, label = (cell.strip().strip('"') for cell in (start, end, label))
         if start not in ("", "\\"):  # a backslash leads the frequencies of the label above
             if confidence.strip() and (names := _BIRDNET_NAMES.fullmatch(label[:200])):

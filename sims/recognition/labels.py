@@ -17,6 +17,7 @@ UNKNOWN = "unknown"  # a call of no species that was taught
 MAX_LABELS = 64
 MAX_ROWS = 5000
 _LONGEST_LABEL = 200
+_PLAIN = str.maketrans("\u2018\u2019\u2010\u2013", "''--")  # as they were before autocorrection
 _ALIASES = {
     "file": ("filename", "path", "recording"),
     "label": ("species",),
@@ -86,7 +87,7 @@ def _tidy(text: str) -> str:
 
 def label_key(text: str) -> str:
     """The same for all spellings of one name."""
-    return unicodedata.normalize("NFKC", _tidy(text)).casefold()
+    return unicodedata.normalize("NFKC", _tidy(text)).casefold().translate(_PLAIN).rstrip(".")
 
 
 def _species(labels: Collection[str]) -> tuple[str, ...]:

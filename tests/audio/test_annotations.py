@@ -111,3 +111,9 @@ def test_the_tables_of_namesakes_keep_their_folders():
     names = table_names([*map(Path, ["a/north/1.wav", "a/south/1.WAV", "a/2.wav", "a/2.mp3"])])
     expected = ["north/1.Table.1", "south/1.Table.1", "2.Table.1", "2.Table.2"]
     assert names == [Path(f"{name}.selections.txt") for name in expected]
+
+
+def test_a_space_between_thousands_does_not_end_an_audacity_time(write):
+    assert read_marks(write("1 204,5\t1 205,25\tgreen frog", "a.txt")) == [
+        (1204.5, 1205.25, "green frog")
+    ]

@@ -36,3 +36,8 @@ def test_a_rows_label_may_be_in_any_column_or_in_none(write, label):
 def test_a_recording_may_have_several_species(write):
     found, _ = labels(write, 'a/1.wav,toad,\na/2.wav,"Toad, peeper",\na/3.wav,nocall,')
     assert found == {"a/1": ("toad",), "a/2": ("peeper", "toad"), "a/3": ("none",)}
+
+
+def test_a_curled_apostrophe_or_a_full_stop_makes_no_new_label_or_group(write):
+    table = write("file,label,group\na.wav,Cope's frog,Ana\nb.wav,Cope\u2019s frog.,Ana.", "t.csv")
+    assert {entry[1:3] for entry in read_labels(table)[0]} == {(("Cope's frog",), "ana")}
