@@ -3,6 +3,7 @@ from .choice import ChoiceResult, choose
 from .evolution import EvolveResult, evolve
 from .experiments import ExperimentResult, experiment
 from .fitting import FitResult, fit
+from .frogs.teaching import teach
 from .measures.measuring import MeasureResult, measure
 from .recognition import Classification, Evaluation, TrainResult, classify, evaluate, train
 from .runs.recorder import RunResult
@@ -33,6 +34,7 @@ __all__ = [
     "run",
     "save_brain",
     "sweep",
+    "teach",
     "train",
     "voice",
     "watch",

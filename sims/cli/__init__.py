@@ -20,6 +20,7 @@ COMMANDS = {  # each one's module and function
     "run": ("simulate", "run"),
     "watch": ("viewing", "watch"),
     "evolve": ("evolving", "evolve"),
+    "teach": ("teaching", "teach"),
     "brain": ("simulate", "brain"),
     "experiment": ("studies", "experiment"),
     "sweep": ("sweeping", "sweep"),

@@ -7,6 +7,7 @@ from .study import Study
 
 EXPERIMENTS: dict[str, str] = {
     "chucks": "How females' preference for chucks fades as chorus noise rises",
+    "wild-males": "Túngara males, by rule and by net, against wild ones; deaf, alone and cut",
     "injury": "A CMAC relearns a body that loses half the strength of one side",
     "reflexes": "Survival and matings under a hunting bat, with and without fuzzy reflexes",
     "functional-link": "Products of delay taps learn a pulse period, against two other learners",

@@ -225,6 +225,7 @@ def test_deaf_males_overlap_as_often_as_chance_and_hearing_ones_less():
 @pytest.mark.parametrize("again", [False, True])
 def test_latency_is_to_the_first_choice_and_counts_those_that_never_chose(again, tmp_path):
     settings = {"animals.females.again": again, "run.worlds": 4, "run.seed": 1}
+    settings["animals.females.body.wait_s"] = {"each": [0, 0, 0, 50]}  # some never set out
     result = run("chorus", seconds=40, settings=settings, out=tmp_path / "whole")
     choices, firsts = result.table("choices"), {}
     for *who, latency_s in zip(

@@ -58,6 +58,6 @@ def test_a_bias_multiplies_the_odds_of_each_further_repeat():
 def test_males_differ_as_the_wild_ones_do(chorus):
     wild = np.genfromtxt(WILD, delimiter=",", names=True, encoding="utf-8-sig")
     full = wild[wild["males_morethan1m"] == 3]
-    for own, column in zip(chorus, ("time", "chucks"), strict=True):
-        quartiles = [np.percentile(each, [25, 50, 75]) for each in (own, full[column] / 50)]
+    for own, real in zip(chorus, (full["time"] / 49, full["chucks"] / 50), strict=True):
+        quartiles = [np.percentile(each, [25, 50, 75]) for each in (own, real)]
         np.testing.assert_allclose(*quartiles, atol=0.3)

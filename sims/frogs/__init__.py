@@ -1,0 +1,1 @@
+"""Making the brains of the net frogs."""
