@@ -63,7 +63,9 @@ class BrainSettings(NetSettings):
 
     file: str | None = None
     """A saved or hand-written brain, or a shipped one by name. It replaces the rest here, but
-    for `cut`."""
+    for `chooses` and `cut`."""
+    chooses: bool = False
+    """Whether reaching a caller or a speaker counts as choosing it."""
     cut: tuple[Cut, ...] = ()
     """A control, for any net: "delays" makes every link instant, "feedback" removes those from the
     same or a later layer, and "time_constants" makes every unit follow at once."""
@@ -196,7 +198,7 @@ class Species(Sounding):
 
     @property
     def chooses(self) -> bool:
-        return bool(self.behaviour.kind and self.behaviour.kind.chooses)
+        return (self.behaviour.kind or self.brain).chooses
 
     def reads(self, trait: str) -> bool:
         """Whether its behaviour reads a trait, of its own or of every animal."""

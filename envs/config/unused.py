@@ -50,7 +50,7 @@ def why_idle(scenario: Scenario, key: str) -> str | None:
     table, name, own = [*usual_key(key).split(".", 2), "", ""][:3]
     if table != "animals" or name not in scenario.animals:
         return _why(list(_world_rules(scenario)), key)
-    shape = _brain_keys().replace("brain.cut", "")
+    shape = " ".join(set(_brain_keys().split()) - {"brain.chooses", "brain.cut"})
     replaced = bool(scenario.animals[name].brain.file), shape, "brain.file replaces it"
     return _why([*_group_rules(scenario, name), replaced], own)
 

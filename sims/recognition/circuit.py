@@ -13,14 +13,18 @@ _CURVE_UNITS = 12
 
 
 class Units(NamedTuple):
-    """Some units of a layer, as they were some activations ago."""
+    """Some units of a layer, as they were some activations ago, or some time ago."""
 
     layer: str
     numbers: Sequence[int]
     lag: int = 0
+    delay_s: float | None = None  # a gene, unlike the lag
 
     def ago(self, lag: int) -> "Units":
         return self._replace(lag=lag)
+
+    def delayed(self, delay_s: float) -> "Units":
+        return self._replace(delay_s=delay_s or None)
 
     def part(self, numbers: ArrayLike) -> "Units":
         return self._replace(numbers=np.asarray(self.numbers)[np.asarray(numbers)].tolist())
@@ -30,7 +34,7 @@ Drive = tuple[Units, ArrayLike]  # weights as (sources, targets), or one number 
 
 
 class Circuit:
-    """Layers are added in the order in which they are computed."""
+    """Layers are added in the order in which they are computed. Feedback names a later one."""
 
     def __init__(self, inputs: Sequence[str]) -> None:
         self._inputs, self.inputs = tuple(inputs), Units("inputs", range(len(inputs)))
@@ -45,14 +49,16 @@ class Circuit:
         *drives: Drive,
         bias: ArrayLike = 0.0,
         tanh: bool = False,
-        time_constant_s: float = 0.0,
+        time_constant_s: ArrayLike = 0.0,
+        start: float = 0.0,
     ) -> Units:
         self._layers.append(
             Layer(
                 name=name,
                 size=size,
                 kind="tanh" if tanh else "linear",
-                time_constant_s=(time_constant_s,),
+                time_constant_s=np.ravel(time_constant_s).tolist(),
+                start=(start,),
             )
         )
         self._genes[f"{name}.bias"] = bias
@@ -88,7 +94,9 @@ class Circuit:
         steps = self.layer(f"{name}_steps", _CURVE_UNITS, (source, gains[None]), tanh=True)
         return self.layer(name, size, (steps, np.outer(weights[:-1], [1] * size)), bias=weights[-1])
 
-    def brain(self, *outputs: Units, names: Sequence[str] = ()) -> Brain:
+    def brain(
+        self, *outputs: Units, names: Sequence[str] = (), activation_hz: float = TICK_HZ
+    ) -> Brain:
         places = tuple((units.layer, number) for units in outputs for number in units.numbers)
         architecture = Architecture(
             inputs=self._inputs,
@@ -96,16 +104,17 @@ class Circuit:
             output_units=places,
             layers=tuple(self._layers),
             links=tuple(self._links),
+            longest_delay_s=2 * max((link.delay_s or 0.0 for link in self._links), default=0.0),
         )
         genes = architecture.blank_genes()
         for name, values in self._genes.items():
             architecture.view(genes, name)[...] = values
-        return Brain(architecture, genes, TICK_HZ)
+        return Brain(architecture, genes, activation_hz)
 
     def _link(self, source: Units, target: str) -> str:
         name = f"{target}_{sum(link.target == target for link in self._links)}"
-        units = tuple(source.numbers)
+        units, timing = tuple(source.numbers), {"lag": source.lag, "delay_s": source.delay_s}
         self._links.append(
-            Link(name=name, source=source.layer, target=target, units=units, lag=source.lag)
+            Link(name=name, source=source.layer, target=target, units=units, **timing)
         )
         return name
