@@ -60,7 +60,7 @@ def _draw(figure: "Figure", table: Table) -> None:
             course.plot(np.mean(each, axis=0), color=colour, label=f"tone {condition} when asked")
     course.set(xlabel="Generation", ylabel="Taps and loops of the median net")
     course.set_title("Each seed, and the mean")
-    course.legend(loc="upper left")
+    course.legend(loc="center right")
     colours = (*COLOURS[:2], GREY)
     dots(
         accuracy, grouped(table, "accuracy", "condition"), "Share of right answers", colours=colours
