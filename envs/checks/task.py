@@ -8,6 +8,7 @@ from ...audio.levels import to_db
 from ..world import World
 
 _LEAK_DB = 2.0
+_OF_ANSWERS = "right right_s answer_error surprise_bits"
 
 
 def task_notes(world: World) -> Iterator[str]:
@@ -56,8 +57,8 @@ def never_tallied(world: World, name: str) -> Iterator[tuple[str, str]]:
         (not any(other.predator for other in seekers), "caught", "no predator reaches them"),
         (not group.life, "ready_s matings offspring", "they have no life table"),
         ("judges" not in effects, "judged challenges", "they are not territorial"),
-        (not answers, "right right_s answer_error", "no answer or pick is among their actions"),
-        (not scenario.task.cues, "right right_s answer_error", "the task has no cues"),
+        (not answers, _OF_ANSWERS, "no answer or pick is among their actions"),
+        (not scenario.task.cues, _OF_ANSWERS, "the task has no cues"),
     ]
     for applies, tallies, why in rules:
         yield from ((tally, why) for tally in tallies.split() if applies)

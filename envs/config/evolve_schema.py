@@ -1,25 +1,50 @@
 """The `[evolve]` table. The defaults are modelling choices."""
 
-from typing import Annotated, Literal
+from collections.abc import Collection
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from ...agents.animal import TALLIES
 from ...core.errors import suggest
 from ...core.settings import Settings
 
 MAX_GENERATIONS = 10**12
+SELECTABLE = (*TALLIES, "surprise_bits")
 
 
-def _tallies_exist(reward: dict[str, float]) -> dict[str, float]:
+def _tallies_exist(reward: dict[str, float], known: Collection[str] = TALLIES) -> dict[str, float]:
     for name in reward:
-        if name not in TALLIES:
-            raise ValueError(f"unknown tally '{name}'; {suggest(name, TALLIES)}")
+        if name not in known:
+            raise ValueError(f"unknown tally '{name}'; {suggest(name, known)}")
     return reward
 
 
-Reward = Annotated[
-    dict[str, Annotated[float, Field(ge=-1e12, le=1e12)]], AfterValidator(_tallies_exist)
+def _can_be_selected(reward: dict[str, float]) -> dict[str, float]:
+    return _tallies_exist(reward, SELECTABLE)
+
+
+def _flattened(reward: Any) -> Any:
+    """TOML reads `listener.right = 1` as a table within the table."""
+    if not isinstance(reward, dict):
+        return reward
+    flat = {}
+    for key, value in reward.items():
+        inner = value.items() if isinstance(value, dict) else ()
+        flat |= {f"{key}.{tally}": weight for tally, weight in inner} or {key: value}
+    return flat
+
+
+def _end_in_tallies(reward: dict[str, float]) -> dict[str, float]:
+    _can_be_selected({key.rpartition(".")[2]: weight for key, weight in reward.items()})
+    return reward
+
+
+Weights = dict[str, Annotated[float, Field(ge=-1e12, le=1e12)]]
+Reward = Annotated[Weights, AfterValidator(_tallies_exist)]
+Selection = Annotated[Weights, AfterValidator(_can_be_selected)]
+OwnReward = Annotated[
+    Weights, Field(min_length=1), BeforeValidator(_flattened), AfterValidator(_end_in_tallies)
 ]
 
 
@@ -50,11 +75,12 @@ class Evolve(Settings):
     """How `tungara evolve` works. No other command reads this."""
 
     groups: tuple[str, ...] | None = Field(None, min_length=1)
-    """Who evolves. By default, the groups of the task."""
+    """Who evolves. By default, the groups of the task and those in `rewards`."""
     relatedness: Literal["clones", "unrelated"] | None = None
     """Clones share one genome and their mean score. Unrelated animals each have their own of both,
     whatever `task.sharing` says. By default they are unrelated only if the reward counts
-    `chosen`, which rivals compete for, or if the task scores both a predator and its prey."""
+    `chosen`, which rivals compete for, if the task scores both a predator and its prey, or if a
+    group has its own reward."""
     generations: int = Field(100, ge=1, le=MAX_GENERATIONS)
     """How many in all."""
     population: int = Field(48, ge=4, le=100_000)
@@ -63,8 +89,11 @@ class Evolve(Settings):
     """How many each genome plays. They are new in each generation, and the same for all."""
     test_episodes: int = Field(256, ge=1, le=1_000_000)
     """The champion's score comes from this many that played no part in choosing it."""
-    reward: Reward | None = Field(None, min_length=1)
-    """Weights on tallies to select by, in place of `task.reward`."""
+    reward: Selection | None = Field(None, min_length=1)
+    """Weights on tallies to select by, in place of `task.reward`. It may count `surprise_bits`."""
+    rewards: dict[str, OwnReward] | None = None
+    """A group's own reward, by its name. It is that group's score, and what selects it. Another
+    group's tally counts as their mean: { sender = { listener.right = 1, voice_s = -0.1 } }."""
     fitness: str | None = None
     """A record of the Python function that a run selected by. It is never imported from here."""
     optimiser: Literal["ga", "cma"] = "ga"

@@ -63,6 +63,15 @@ class Scenario(Settings):
         nets = tuple(name for name, group in self.animals.items() if group.behaviour == "net")
         return self.task.groups or nets or tuple(self.animals)
 
+    @property
+    def scored_groups(self) -> tuple[str, ...]:
+        """In evolution: the task's, and any other with a reward of its own."""
+        return tuple(dict.fromkeys([*self.task_groups, *(self.evolve.rewards or ())]))
+
+    @property
+    def evolving_groups(self) -> tuple[str, ...]:
+        return self.evolve.groups or self.scored_groups
+
     def reached_by(self, name: str) -> tuple[str, ...]:
         """The groups and speakers that one group can choose or catch."""
         seeker = self.animals[name]
@@ -147,6 +156,9 @@ def _name_faults(scenario: Scenario) -> Iterator[str]:
             yield f"'{name}' names both a group of animals and a speaker; rename one"
     references = [("task.groups", scenario.task.groups, list(scenario.animals))]
     references.append(("evolve.groups", scenario.evolve.groups, list(scenario.animals)))
+    for name, reward in (scenario.evolve.rewards or {}).items():
+        others = tuple(key.rpartition(".")[0] for key in reward if "." in key)
+        references.append(("evolve.rewards", (name, *others), list(scenario.animals)))
     for name, group in scenario.animals.items():
         references.append((f"animals.{name}.reaches", group.reaches, names))
         references.append((f"animals.{name}.wants", group.wants, list(scenario.reached_by(name))))
@@ -193,7 +205,7 @@ def _time_faults(scenario: Scenario) -> Iterator[str]:
 
 def _gene_faults(scenario: Scenario) -> Iterator[str]:
     """An evolving trait must be one that some behaviour has, and stay within each one's limits."""
-    for name in (scenario.evolve.groups or scenario.task_groups) if scenario.evolve.traits else ():
+    for name in scenario.evolving_groups if scenario.evolve.traits else ():
         group = scenario.animals[name]
         ranges = {group.trait_name(trait): ends for trait, ends in scenario.evolve.traits.items()}
         try:

@@ -237,6 +237,13 @@ class Task(Settings):
     pool: Literal["mean", "max"] = "mean"
     """How it is summed up over that time."""
 
+    def right_pick(self, cue: int) -> int:
+        """The cue itself; or 1 for yes and 0 for no."""
+        return int(cue in self.yes_to) if self.yes_to else cue
+
+    def word_for(self, pick: int) -> str:
+        return ("no", "yes")[pick] if self.yes_to else str(pick)
+
     @field_validator("cues", mode="before")
     @classmethod
     def _allow_a_count(cls, cues: Any) -> Any:

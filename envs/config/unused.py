@@ -75,7 +75,7 @@ def _reasons(scenario: Scenario) -> Iterator[tuple[str, str | None]]:
     for table in "world", "food", "task", "record":
         own = getattr(scenario, table)
         yield from ((key, _why(rules, key)) for key in _changed(own, type(own)(), f"{table}."))
-    evolving = scenario.evolve.groups or scenario.task_groups
+    evolving = scenario.evolving_groups
     for trait in scenario.evolve.traits if evolving else ():
         keys = {name: _key_of(scenario.animals[name], trait) for name in evolving}
         reasons = [why_idle(scenario, f"animals.{name}.{key}") for name, key in keys.items()]

@@ -9,6 +9,7 @@ import typer
 from ...envs.config.saving import SCENARIO
 from .. import evolution
 from ..folders import scored_groups
+from ..folders.names import REPORT
 from . import options
 
 
@@ -58,6 +59,11 @@ def evolve(
             f"  {group.replace('.', ': ')}{measure} {own:.3g}, against {starting:.3g} for "
             f"{'their' if group else 'the'} starting animals, "
             f"and {muted:.3g} when all others are muted"
+        )
+    if "information_bits" in metrics:
+        options.tell(
+            f"  {metrics['information_bits']:.2f} of the cue's {metrics['cue_bits']:.2f} bits "
+            f"reach the answer; {result.folder / REPORT} has the dictionary"
         )
     for trait, value in summary["traits"].items():
         options.tell(f"  {trait} {value:.3g}")

@@ -10,12 +10,14 @@ from ...agents.genome import Phenotypes
 from ...core.threads import thread_count
 from ...envs import Needs, Scenario, World
 from ...envs.build.genomes import put_phenotypes
+from ...envs.config.evolve_schema import SELECTABLE
 from ...envs.config.schema import Task
 
-RESULTS = (*TALLIES, "x_m", "y_m")  # all that an episode can tell of an animal
+RESULTS = (*SELECTABLE, "pick", "x_m", "y_m")  # all that an episode can tell of an animal
 Results: TypeAlias = Mapping[str, np.ndarray]  # (teams, episodes, animals) for each of some
 
-_JUDGED = {"right", "right_s", "answer_error"}  # final once the answer has been read
+_JUDGED = {"right", "right_s", "answer_error", "surprise_bits", "pick"}  # final once it is read
+_SURENESS = 4.0  # log odds for each unit of a pick: a modelling choice, which lets 1 and -1 be sure
 # The first stop once the animal has chosen or died, and the second once all who seek it have.
 _OWN_DOING = {"choices", "right_choices", "catches", "approach_m", "distance_m", "activations"}
 _OTHERS_DOING = {"chosen", "caught"}
@@ -119,12 +121,32 @@ class WorldArena:
     def _result(self, name: str) -> np.ndarray:
         if name in TALLIES:
             return self.world.tallies[name]
+        if name in ("pick", "surprise_bits"):
+            world = self.world
+            values = world.picks if name == "pick" else _surprise_bits(world)
+            return values * world.groups["answers"][world.animals["group"]]
         return self.world.positions_m[:, : self.world.n_animals, int(name == "y_m")]
+
+
+def _surprise_bits(world: World) -> np.ndarray:
+    """(worlds, animals): -log2 of the right answer's chance, by a softmax of the pooled picks."""
+    task = world.scenario.task
+    pooled = _SURENESS * world.animals["pooled"][..., : 1 + len(task.cues)]
+    if not task.cues:
+        return np.zeros(pooled.shape[:2])
+    logits = pooled[..., :1] * [-1, 1] if task.yes_to else pooled[..., 1:]
+    wanted = np.isin(world.cues, task.yes_to).astype(int) if task.yes_to else world.cues - 1
+    own = logits[np.arange(world.n_worlds), :, wanted]
+    return (np.log(np.exp(logits).sum(axis=-1)) - own) / np.log(2)
 
 
 def _awaited(scenario: Scenario, wanted: set[str]) -> tuple[str, ...]:
     """The groups after whose last choice or death nothing that is wanted can change."""
-    if scenario.interventions or not wanted <= _OWN_DOING | _OTHERS_DOING:
+    if (
+        scenario.interventions
+        or scenario.evolve.rewards
+        or not wanted <= _OWN_DOING | _OTHERS_DOING
+    ):
         return ()
     seekers = [name for name in scenario.animals if scenario.reached_by(name)]
     own = scenario.task_groups if wanted & _OWN_DOING else ()

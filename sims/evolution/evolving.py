@@ -22,11 +22,12 @@ from ...envs import Scenario, load_scenario
 from ...envs.config.plugin_files import plugin_sources
 from ...envs.config.saving import SCENARIO, save_scenario
 from ...envs.config.unused import unread_notes
-from ..folders import Output, code_digest, read_table, write_summary, writing
+from ..folders import Output, Result, code_digest, read_table, write_summary, writing
 from ..folders.code import behaviour_digests
 from ..folders.resuming import Periodic, own_scenario, set_setting, source_digest, to_resume
 from ..progress import progress_bar
 from ..report import write_report
+from ..runs.dictionary import Answers, dictionary_files, write_dictionary
 from ..runs.repeating import CHAMPION, name_of
 from ..runs.running import deadline_after, with_options
 from ..stopping import stoppable
@@ -42,17 +43,11 @@ _UNREAD = {  # a scenario's file may hold these for its runs, but changing them 
 
 
 @dataclass(frozen=True)
-class EvolveResult:
-    """A finished evolution. Everything here is in `folder` too."""
+class EvolveResult(Result):
+    """A finished evolution. Its `metrics` are the champion's and its controls', on episodes that
+    played no part in choosing it."""
 
-    folder: Path
     scenario: Scenario
-    summary: dict[str, Any]
-
-    @property
-    def metrics(self) -> dict[str, float]:
-        """The champion's and its controls', on episodes that played no part in choosing it."""
-        return self.summary["metrics"]
 
     @property
     def champion(self) -> Path:
@@ -113,7 +108,7 @@ def evolve(
     first_row = None if resumed else population.step()  # a fault shows while there is no folder
     for note in (*unread_notes(changes, _UNREAD), *population.notes()):
         warnings.warn(note, stacklevel=2)
-    files = CHECKPOINT, HISTORY, CHAMPION
+    files = CHECKPOINT, HISTORY, CHAMPION, *dictionary_files(chosen.task)
     with stoppable() as work, deferred_stop() as stop, output.open(*files) as folder:
         work.folder = folder
         if not (folder / SCENARIO).exists():
@@ -137,11 +132,11 @@ def evolve(
             set_setting(folder, "evolve", "generations", population.generation)
         champion = _crown(journal)
         complete = population.generation >= goal or (endless and not stop.is_set())
-        summary = write_summary(folder, **_summary(population, champion, complete))
+        summary = write_summary(folder, **_summary(folder, population, champion, complete))
         write_report(folder)
         of_goal = "" if endless else f" of {goal:,}"
         work.reached = f"{population.generation:,}{of_goal} generations"
-    return EvolveResult(folder, load_scenario(folder / SCENARIO), summary)
+    return EvolveResult(folder, summary, load_scenario(folder / SCENARIO))
 
 
 def _generations(
@@ -170,14 +165,20 @@ def _crown(journal: Journal) -> Champion:
     return champion
 
 
-def _summary(population: Population, champion: Champion, complete: bool) -> dict[str, Any]:
+def _summary(
+    folder: Path, population: Population, champion: Champion, complete: bool
+) -> dict[str, Any]:
     scenario, trial = population.scenario, population.test(champion)
     muted = population.test(
-        champion, {f"animals.{k}.channel": "muted" for k in scenario.task_groups}
+        champion, {f"animals.{k}.channel": "muted" for k in scenario.scored_groups}
     )
     trials = {"": trial, "starting_": population.test_founders(), "muted_": muted}
     metrics = {f"{whose}score": each.score for whose, each in trials.items()}
     metrics |= {f"{whose}fitness": each.fitness for whose, each in trials.items()}
+    if len(answering := population.arena.world.answering):
+        heard, unheard = (Answers(t.cues, t.results["pick"][:, answering]) for t in (trial, muted))
+        crowned = load_scenario(scenario, brain=folder / CHAMPION)
+        metrics |= write_dictionary(folder, crowned, heard, unheard)
     for name in trial.groups:
         metrics |= _group_metrics(population, champion, name, trial)
     for name, numbers in population.judge.groups.items():

@@ -50,29 +50,33 @@ class Judge:
     def __init__(self, scenario: Scenario, function: Fitness | None) -> None:
         self.task, self.function = scenario.task, function
         self.weights = scenario.evolve.reward or scenario.task.reward
-        if not function and not any(self.weights.values()):
+        self.own = scenario.evolve.rewards or {}
+        by_task = [name for name in scenario.task_groups if name not in self.own]
+        if not function and (by_task or not self.own) and not any(self.weights.values()):
+            whose = f", or give {by_task[0]} one in evolve.rewards" if self.own else ""
             raise InputError(
                 "task.reward is empty, so nothing says who is fit; give it a tally, as in "
-                "task.reward = { food_s = 1 }, or give a fitness function"
+                f"task.reward = {{ food_s = 1 }}{whose}, or give a fitness function"
             )
         self.seconds = scenario.ticks / scenario.world.tick_hz if self.task.per_second else 1.0
         cohorts = cohorts_of(scenario)
         self.groups = {name: cohorts[name].numbers for name in scenario.animals}
         names = [name for name, group in scenario.animals.items() for _ in range(group.count)]
-        self.counted = np.isin(names, scenario.task_groups)
+        self.counted = np.isin(names, scenario.scored_groups)
         self.names = np.array(names)[self.counted]
-        self._has_several = len(scenario.task_groups) > 1
+        self._has_several = len(scenario.scored_groups) > 1
         if not len(self.names):
             raise InputError("task.groups: they have no animals to score; raise a count")
         reads = _reads(function) if function else self.weights
-        self.wanted = tuple(dict.fromkeys([*self.task.reward, *reads]))
+        self.own_tallies = [key.rpartition(".")[2] for own in self.own.values() for key in own]
+        self.wanted = tuple(dict.fromkeys([*self.task.reward, *reads, *self.own_tallies]))
         self.offered = dict.fromkeys(reads)  # to a function
         if function and not hasattr(function, "reads"):
             self.offered |= dict.fromkeys(f"{group}.{k}" for group in self.groups for k in reads)
         self.read: set[str] = set()  # by it, so far
 
     def scores(self, results: Results) -> np.ndarray:
-        """By the task's own reward."""
+        """By the task's reward, or a group's own."""
         return self._weighted(results, self.task.reward)
 
     def fitness(self, results: Results, cues: np.ndarray) -> np.ndarray:
@@ -92,7 +96,18 @@ class Judge:
         total = np.zeros(next(iter(results.values())).shape)
         for name, weight in weights.items():
             total += weight / self.seconds * results[name]
+        for group, reward in self.own.items():
+            total[..., self.groups[group]] = sum(
+                weight / self.seconds * self._term(results, group, key)
+                for key, weight in reward.items()
+            )
         return total if self.counted.all() else total[..., self.counted]
+
+    def _term(self, results: Results, group: str, key: str) -> np.ndarray:
+        """Each of a group's own tally; or for GROUP.TALLY, that group's mean in the same world."""
+        other, _, name = key.rpartition(".")
+        values = results[name][..., self.groups[other or group]]
+        return values.sum(axis=-1, keepdims=True) / max(values.shape[-1], 1) if other else values
 
 
 def _reads(function: Fitness) -> Sequence[str]:

@@ -34,7 +34,7 @@ def genomes_of(scenario: Scenario, seed: int) -> dict[str, Genome]:
     """One for each group that has anything to evolve."""
     settings, cohorts = scenario.evolve, cohorts_of(scenario)
     genomes = {}
-    for name in settings.groups or scenario.task_groups:
+    for name in scenario.evolving_groups:
         if not cohorts[name].count:
             raise InputError(f"animals.{name}.count: it is 0, so they can't evolve; raise it")
         if len(genome := _genome(scenario, cohorts[name], seed)):

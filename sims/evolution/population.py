@@ -127,6 +127,9 @@ class Population:
         world, notes = self.arena.world, world_notes(self.arena.world)
         if not self.judge.function:
             notes += vain_tallies(world, "evolve.reward", weighted(self.settings.reward))
+        for name, reward in self.judge.own.items():
+            for group, _, tally in (key.rpartition(".") for key in weighted(reward)):
+                notes += vain_tallies(world, f"evolve.rewards.{name}", [tally], [group or name])
         for key in sorted(self.judge.read):
             group, _, tally = key.rpartition(".")
             notes += vain_tallies(world, "fitness", [tally], [group] if group else ())
@@ -171,7 +174,8 @@ class Population:
 
     def _are_unrelated(self, enemies: bool) -> bool:
         """Clones share a score, which means nothing where one's gain is another's loss."""
-        by_default = "unrelated" if enemies or "chosen" in self.judge.weights else "clones"
+        rivals = enemies or "chosen" in self.judge.weights or self.judge.own
+        by_default = "unrelated" if rivals else "clones"
         return (self.settings.relatedness or by_default) == "unrelated"
 
     def _found_lineages(self) -> None:

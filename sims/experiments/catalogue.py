@@ -17,6 +17,7 @@ EXPERIMENTS: dict[str, str] = {
     "activation-rate": "How often an animal must think, and whether evolution finds that rate",
     "communication": "Whether foragers evolve food calls, among kin and among strangers",
     "signals": "Whether a sender and a listener evolve words for 2 to 8 cues",
+    "words": "How far a language of rhythms gets with 8, 16 and 32 cues",
     "chorus-timing": "Whether a male evolves to call just ahead of a deaf rival",
     "structure": "Whether a bare net grows delays or feedback just where a task needs them",
     "speciation": "Whether one population splits in two, with tuned ears, flat ears and none",

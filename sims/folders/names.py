@@ -7,8 +7,13 @@ from pathlib import Path
 DEFAULT_PARENT = Path("runs")
 MARK, LOCK = ".tungara.json", ".lock"
 SUMMARY, REPORT, POLICY = "summary.json", "report.html", "policy.toml"
+PICKS = "picks.csv"
 PLAN, CELLS, RECEIPT = "sweep.json", "cells", "cell.json"  # in a sweep's folder, and in each cell
 CHECKPOINTS = {"run": "world.npz", "evolution": "checkpoint.npz", "sweep": PLAN}  # what can resume
+
+
+def cue_sound(cue: int) -> str:
+    return f"cue-{cue}.wav"
 
 
 def cell_name(condition: int, replicate: int) -> str:

@@ -23,11 +23,11 @@ _FAINT = 0.1  # a harmonic under this share of the strongest may lie outside the
 _MARGIN = 1.1
 
 
-def write_labels(folder: Path, world: World) -> None:
+def write_labels(folder: Path, world: World, seconds: float) -> None:
     """Each call is timed as it reaches its nearest microphone, whose channel Raven is given."""
     import soundfile
 
-    scenario, seconds = world.scenario, world.tick / world.ear.tick_hz
+    scenario = world.scenario
     pitches = _pitches(folder)
     standing = microphones(scenario)
     points = np.c_[standing["x_m"], standing["y_m"], microphone_heights_m(scenario)].tolist()

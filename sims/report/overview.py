@@ -98,7 +98,7 @@ def headlines(folder: Folder) -> Element:
         names = [name for name in metrics if not name.endswith((".ci_low", ".ci_high"))]
         cards = [card(_spoken(n), number(metrics[n]), _interval(metrics, n)) for n in names]
     else:
-        cards = [*_scores(folder), *_group_cards(metrics)]
+        cards = [*_scores(folder), *_information(metrics), *_group_cards(metrics)]
     return element("div", *cards[:_MOST_CARDS], class_="cards")
 
 
@@ -159,6 +159,13 @@ def _scores(folder: Folder) -> Iterator[Element]:
     elif (reward := folder.scenario.get("task", {}).get("reward")) and not living_groups(folder):
         for name in (f"{group}score" for group in scored_groups(metrics)):
             yield card(_spoken(name), number(metrics.get(name)), f"from {', '.join(reward)}")
+
+
+def _information(metrics: dict[str, float]) -> Iterator[Element]:
+    if "information_bits" in metrics:
+        note = f"of the cue's {metrics['cue_bits']:.2f}; muted, "
+        note += f"{metrics['muted_information_bits']:.2f}"
+        yield card("information sent", f"{metrics['information_bits']:.2f} bits", note)
 
 
 def _group_cards(metrics: dict[str, float]) -> Iterator[Element]:

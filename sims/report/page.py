@@ -10,10 +10,12 @@ from ..folders import writing
 from ..folders.names import REPORT
 from . import fits, lives, overview, runs, studies, timing
 from .folder import Folder, View
+from .language import language
 from .markup import element
 
 SECTIONS: dict[str, tuple[Callable[[Folder], Iterable[Element]], ...]] = {
     "Run": (
+        language,
         lives.populations,
         runs.sound,
         runs.raster,
@@ -24,7 +26,7 @@ SECTIONS: dict[str, tuple[Callable[[Folder], Iterable[Element]], ...]] = {
     ),
     "Chorus": (runs.raster, runs.call_rates, timing.timing),
     "Fit": (fits.comparison, fits.choruses, fits.parameters),
-    "Evolution": (studies.evolution,),
+    "Evolution": (language, studies.evolution),
     "Experiment": (studies.pictures, studies.sounds),
     "Sweep": (studies.failures, studies.sweep),
 }

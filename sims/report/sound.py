@@ -31,7 +31,9 @@ def read_excerpt(path: Path, span_s: Range) -> tuple[np.ndarray, int]:
     return np.concatenate(seconds or [np.zeros((1, 1), np.float32)]), sr
 
 
-def player(y: np.ndarray, sr: int, high_hz: float = 8000) -> Element:
+def player(y: np.ndarray, sr: int, high_hz: float = 8000, gain: float | None = None) -> Element:
+    """Without a `gain`, it is turned up to full scale."""
+    y = y * (gain or 0.9 / max(abs(y).max(), 1e-20))
     return element("audio", controls="", src=embedded("audio/mpeg", _mp3(y, sr, high_hz)))
 
 
@@ -40,7 +42,8 @@ def sound_figure(path: Path, span_s: Range, high_hz: float, of: str) -> Element:
     high_hz = min(high_hz, sr / 2)
     with ThreadPoolExecutor(1) as encoder:
         played = encoder.submit(player, y, sr, high_hz)  # takes about as long as loading matplotlib
-        svg = _picture(_spectrogram(y[:, 0], sr, high_hz), span_s, high_hz)
+        levels_db = spectrogram(y[:, 0], sr, high_hz, (_COLUMNS, _ROWS))
+        svg = _picture(levels_db - max(levels_db.max(), -200), span_s, high_hz)
     level_db = to_db(np.mean(np.square(y[:, 0] / REFERENCE_PA, dtype=float)))
     caption = (
         f"{of}, at the first microphone: {level_db:.0f} dB SPL on average. The colours span "
@@ -60,18 +63,18 @@ def _picture(level_db: np.ndarray, span_s: Range, high_hz: float) -> Element:
     return svg
 
 
-def _spectrogram(y: np.ndarray, sr: int, high_hz: float) -> np.ndarray:
-    """In dB below its peak, with the highest frequency first."""
+def spectrogram(y: np.ndarray, sr: int, high_hz: float, pixels: tuple[int, int]) -> np.ndarray:
+    """In dB, with the highest frequency first. `pixels` are the columns and the rows."""
     from PIL import Image
 
     size = round(_WINDOW_S * sr)
     frames = np.lib.stride_tricks.sliding_window_view(np.pad(y, (size // 2, size)), size)
-    frames = frames[((np.arange(_COLUMNS) + 0.5) * len(y) / _COLUMNS).astype(int)]
+    frames = frames[((np.arange(pixels[0]) + 0.5) * len(y) / pixels[0]).astype(int)]
     padded = 1 << (size * 3 // 2).bit_length()
     spectra = np.fft.rfft(frames * np.hanning(size).astype(np.float32), padded)
     level_db = 20 * np.log10(abs(spectra[:, : round(high_hz / sr * padded) + 1]) + 1e-20)
-    picture = Image.fromarray((level_db - max(level_db.max(), -200)).T[::-1].astype(np.float32))
-    return np.asarray(picture.resize((_COLUMNS, _ROWS), Image.Resampling.BILINEAR))
+    picture = Image.fromarray(level_db.T[::-1].astype(np.float32))
+    return np.asarray(picture.resize(pixels, Image.Resampling.BILINEAR))
 
 
 def _mp3(y: np.ndarray, sr: int, high_hz: float) -> bytes:
@@ -79,6 +82,6 @@ def _mp3(y: np.ndarray, sr: int, high_hz: float) -> bytes:
     import soxr
 
     rate = 22_050 if high_hz <= 8000 else 44_100
-    y = soxr.resample(y * (0.9 / max(abs(y).max(), 1e-20)), sr, rate)
+    y = soxr.resample(y, sr, rate)
     soundfile.write(mp3 := io.BytesIO(), y, rate, format="MP3")
     return mp3.getvalue()

@@ -29,6 +29,7 @@ from ..report.labels import AUDACITY, RAVEN, write_labels
 from ..soundtrack import Soundtrack, samples_in
 from ..stopping import stoppable
 from .checkpoints import CHECKPOINT, Checkpoint, save_checkpoint
+from .dictionary import dictionary_files, write_dictionary_of_run
 from .lineages import has_died_out, life_metrics, life_notes, summed_tallies
 from .policies import Policy, driven_world
 from .tables import RunTables
@@ -52,7 +53,8 @@ def recording_needs(scenario: Scenario) -> Needs:
 
 def final_files(scenario: Scenario) -> list[str]:
     """Those that a run writes only as it ends, besides its summary and report."""
-    return ["measures.csv", *[RAVEN, AUDACITY] * (scenario.record.audio and scenario.record.calls)]
+    labels = [RAVEN, AUDACITY] * (scenario.record.audio and scenario.record.calls)
+    return ["measures.csv", *labels, *dictionary_files(scenario.task)]
 
 
 class Recorder:
@@ -71,6 +73,7 @@ class Recorder:
         self._world, self._bare, self._policy = world, bare, policy
         self._soundtrack = Soundtrack(world, resumed) if world.scenario.record.audio else None
         self._adding: Future | None = None
+        self._contents: dict[str, Any] | None = None
         # This compiles while Ctrl-C still leaves nothing behind. It also drops the founders' births
         # from the log, since tables begin with whoever is there.
         world.advance(0)
@@ -144,19 +147,28 @@ class Recorder:
         if self._soundtrack:
             self._soundtrack.add(stretch.trace[0])
 
+    def sum_up(self) -> dict[str, Any]:
+        """The summary's figures, once the tables are closed. The world is then free for reuse."""
+        if self._contents is None:
+            self._contents = contents = _summarise(self._world)
+            measures = self._tables.measures
+            contents["notes"] += [*measures.notes(), *refusal_notes(self._world)]
+            contents["metrics"] |= measures.metrics()
+            contents |= measures.curves()
+        return self._contents
+
     def finish(self) -> RunResult:
         """What is written once the tables are whole."""
-        contents, measures = _summarise(self._world), self._tables.measures
-        contents["notes"] += [*measures.notes(), *refusal_notes(self._world)]
+        contents = self.sum_up()
         for note in contents["notes"]:
             warnings.warn(note, stacklevel=4)
         contents["notes"] = self._notes + contents["notes"]
-        contents["metrics"] |= measures.metrics()
-        contents |= measures.curves()
+        if contents["complete"] and not self._bare:
+            contents["metrics"] |= write_dictionary_of_run(self.folder, self._world, self._policy)
         summary = write_summary(self.folder, self._bare, **contents)
         if self._soundtrack and self._world.scenario.record.calls:
             reserve(self.folder, RAVEN, AUDACITY)
-            write_labels(self.folder, self._world)
+            write_labels(self.folder, self._world, contents["seconds"])
         if not self._bare:
             write_report(self.folder)
         return RunResult(self.folder, summary, self._world.scenario)

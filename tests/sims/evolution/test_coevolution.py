@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from tungara.core.errors import InputError
 from tungara.envs import load_scenario
 from tungara.sims import evolve, run, sweep
 from tungara.sims.cli import make_app
@@ -70,3 +71,40 @@ def test_a_run_and_a_sweep_score_each_group(monkeypatch):
     result = sweep("hunt.toml", {"animals.prey.count": [1, 5]}, replicates=3, threads=1)
     assert result.metrics["prey.score"] == pytest.approx(result.table()["prey.score"].mean())
     assert drawn[0][:2] == ["hunters.score", "prey.score"]
+
+
+def test_each_group_is_scored_by_its_own_reward():
+    own = {"hunters": {"distance_m": 2, "prey": {"caught": 3}}, "prey": {"voice_s": -1}}
+    settings = {"task.reward": {}, "evolve.rewards": own}
+    result = evolve("hunt.toml", settings=settings, threads=1, out="e")
+    metrics = result.metrics
+    assert metrics["prey.score"] == pytest.approx(-metrics["prey.voice_s"])
+    assert metrics["prey.caught"] > 0
+    assert metrics["hunters.fitness"] == pytest.approx(
+        2 * metrics["hunters.distance_m"] + 3 * metrics["prey.caught"]
+    )
+    assert load_scenario("e/scenario.toml").evolve.rewards == result.scenario.evolve.rewards
+
+
+def test_groups_with_opposite_rewards_evolve_apart():
+    own = {"evolve.rewards.hunters.voice_s": 1, "evolve.rewards.prey.voice_s": -1}
+    settings = own | {"task.groups": ["prey"], "evolve.population": 12, "run.seconds": 0.3}
+    population = Population(load_scenario("hunt.toml", settings), threads=1)
+    for _ in range(15):
+        population.step()
+    voice_s = population.test(population.champion()).results["voice_s"].mean(axis=0)
+    assert voice_s[0] > 0.15 > 0.01 > voice_s[1:].max()
+
+
+@pytest.mark.parametrize(
+    ("own", "words"),
+    [
+        ({"hunter": {"catches": 1}}, "did you mean 'hunters'"),
+        ({"hunters": {"pray.caught": 1}}, "did you mean 'prey'"),
+        ({"hunters": {"catchs": 1}}, "did you mean 'catches'"),
+        ({"hunters": {"catches": 1}}, "give prey one in evolve.rewards"),
+    ],
+)
+def test_a_faulty_reward_of_a_group_is_named(own, words):
+    with pytest.raises(InputError, match=words):
+        Population(load_scenario("hunt.toml", {"task.reward": {}, "evolve.rewards": own}))

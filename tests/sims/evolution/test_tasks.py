@@ -1,4 +1,4 @@
-"""The five tasks are fair, and their shipped champions do them."""
+"""The tasks are fair, and their shipped champions do them."""
 
 import shlex
 
@@ -7,16 +7,19 @@ import pytest
 import soundfile
 from typer.testing import CliRunner
 
+from tungara.agents import RecurrentNet
 from tungara.agents.nets.brain import Brain
 from tungara.audio.frames import SILENT
 from tungara.core.errors import InputError
 from tungara.envs import Needs, World, load_scenario
 from tungara.envs.checks.world import world_notes
 from tungara.sims.cli import make_app
+from tungara.sims.evolution import Population
 from tungara.sims.experiments.activation_rate import trills
 from tungara.sims.experiments.recognition import WHINES_ALONE, find_whines, playing
 
 LEAST = {"forage": 0.5, "phonotaxis": 1.0, "recognition": 0.97, "pulse": 0.95, "signals": 0.95}
+LEAST["words"] = 0.95
 
 
 def played(name, settings=None, brain=None, worlds=128):
@@ -125,6 +128,16 @@ def test_the_noise_foil_has_the_whines_envelope_and_differs_between_voices():
     assert max(abs(pitches[0, 2]), abs(pitches[2, 3])) < 0.6
 
 
+@pytest.mark.parametrize("name", ["words", "pulse"])
+def test_surprise_is_low_for_a_champion_and_high_when_it_is_muted(name):
+    settings = {"run.seed": 1, "evolve.test_episodes": 64}
+    population = Population(load_scenario(name, settings, brain=name), threads=1)
+    champion = {group: genome.first for group, genome in population.genomes.items()}
+    for channel, (low, high) in ("intact", (0, 0.2)), ("muted", (1, 20)):
+        trial = population.test(champion, {"animals.listener.channel": channel})
+        assert low < trial.results["surprise_bits"][:, -1].mean() < high
+
+
 def test_a_cue_can_be_only_a_glimpse():
     world, seen = World(load_scenario("words", {"run.seed": 1, "run.worlds": 40})), []
     for _ in range(world.scenario.ticks):
@@ -157,3 +170,23 @@ def test_cues_that_cannot_be_named_or_seen_get_a_note():
     assert not world_notes(World(load_scenario("words", {"task.cues": 16})))
     assert "no pick_5" in world_notes(World(load_scenario("signals", {"task.cues": 6})))[0]
     assert "may miss" in world_notes(World(load_scenario("words", {"task.cue_s": 0.01})))[0]
+
+
+def test_the_shipped_listener_of_words_needs_their_order():
+    world = World(load_scenario("words", {"run.seed": 5, "run.worlds": 800}, brain="words"))
+    heard = []
+    for _ in range(world.scenario.ticks):
+        world.advance(1)
+        heard.append(world.above_threshold_db[:, 1].mean(axis=1) / 30)
+    heard, brain = np.stack(heard, axis=1), Brain.load("words", "listener")
+    net, rng = RecurrentNet.from_brain(brain), np.random.default_rng(0)
+
+    def right():
+        picks = net.run(np.dstack([heard, 0 * heard]))[:, world.answer_ticks].max(axis=1)
+        return np.mean(picks.argmax(axis=1) + 1 == world.cues)
+
+    assert right() > 0.99
+    for word in heard:  # it keeps its start, its length and its levels
+        sounding = np.flatnonzero(word)
+        rng.shuffle(word[sounding[0] : sounding[-1] + 1])
+    assert right() == pytest.approx(0.24, abs=0.08)
