@@ -36,7 +36,7 @@ CROWDS = {
 def frame_times_s(scenario: str, settings: dict, folder: Path) -> np.ndarray:
     """Each frame's CPU time: simulating, recording, mixing and drawing, with an animal open."""
     run = prepare(scenario, settings | {"run.seed": 1}, None, None)
-    window, session = Window(SIZE, closes=True), Session(run.world(live=True), run.name, 0)
+    window, session = Window(SIZE, closes=True), Session(run.world(live=True), run, 0)
     times_s = []
     with window.showing(session), session.recording(folder):
         for _ in range(7 * FPS):

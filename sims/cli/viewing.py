@@ -20,7 +20,10 @@ def watch(
         Path | None,
         typer.Option(metavar="FILE", help="Write a new .mp4 or .gif instead of opening a window."),
     ] = None,
-    seconds: Annotated[float | None, typer.Option(help="Stop after this much of the run.")] = None,
+    seconds: Annotated[
+        float | None,
+        typer.Option(help="Stop after this much of the run, or of its looped episodes."),
+    ] = None,
     start: Annotated[float, typer.Option(help="Run this many seconds unseen first.")] = 0.0,
     seed: options.Seed = None,
     changes: options.Set = None,
@@ -35,6 +38,8 @@ def watch(
     out: options.Out = None,
 ) -> None:
     """Show a scenario with sound, or film it. Prints the folder that holds the run's files."""
+    from ..viewer.question import loops
+
     result = viewer.watch(
         source,
         live=live,
@@ -51,7 +56,8 @@ def watch(
         progress=True,
     )
     filmed = f", and wrote {video}" if video else ""
-    options.tell(f"Ran {result.summary['seconds']:g} s with seed {result.summary['seed']}{filmed}.")
+    ran = "looped episodes" if loops(result.scenario) else f"{result.summary['seconds']:g} s"
+    options.tell(f"Ran {ran} with seed {result.summary['seed']}{filmed}.")
     print(result.folder)
 
 

@@ -13,6 +13,7 @@ from ...envs.drawing.scene import Scene
 from ...envs.drawing.sprites import HEADINGS
 from .column import Column, heat_map
 from .life_panel import draw_population
+from .question_panel import draw_dictionary
 from .session import Session
 
 _HABITS = {
@@ -44,6 +45,9 @@ def draw_overview(column: Column, session: Session, scene: Scene) -> None:
         pen.text(name, top.topleft, bold=True, room=top.width)
         column.paragraph(_habit(world, name), indent=38, most=2)
     _draw_task(column, world)
+    if session.questions:
+        draw_dictionary(column, session.questions)
+        return
     draw_population(column, session)
     meets = world.groups["seeks"].any() or world.groups["judges"].any()
     draw_raster(column, session, column.room * (0.62 if meets else 1))
@@ -53,14 +57,13 @@ def draw_overview(column: Column, session: Session, scene: Scene) -> None:
 
 def _draw_task(column: Column, world: World) -> None:
     task, scores = world.scenario.task, world.scores[0, world.in_task]
-    if world.scenario.living:
+    if world.scenario.living or set(task.reward) <= {"right", "right_s"}:  # the banner has those
         return
     if (
         task.reward
         and len(scores)
         and any(cohort.architecture for cohort in world.cohorts.values())
     ):
-        cue = f"This episode's cue is {world.cues[0]}. " * bool(task.cues)
         column.take(6)
         own = {
             name: world.scores[0, world.cohorts[name].numbers]
@@ -68,7 +71,7 @@ def _draw_task(column: Column, world: World) -> None:
         }
         means = [f"{name} {each.mean():z.2f}" for name, each in own.items() if len(each)]
         told = ", ".join(means) if len(means) > 1 else f"{scores.mean():z.2f}"
-        column.paragraph(f"{cue}Mean score so far: {told}", GOLD, most=2)
+        column.paragraph(f"Mean score so far: {told}", GOLD, most=2)
 
 
 def _habit(world: World, name: str) -> str:

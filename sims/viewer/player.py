@@ -51,7 +51,7 @@ class Player:
 
     def advance(self, passed_s: float) -> None:
         """`passed_s` is the time since the last frame."""
-        world, tick = self.session.world, self.session.world.tick
+        world, tick = self.session.world, self.session.tick
         running = not (self.paused or self.session.finished)
         shortfall_s = self.loudspeaker.shortfall_s() if self.loudspeaker else None
         if self.loudspeaker and not (running and self.audible):
@@ -69,7 +69,7 @@ class Player:
                 frames = self.session.advance(ticks)
                 if self.loudspeaker and self.audible:
                     self.loudspeaker.play(self.listener.hear(frames, self.ears_of), self.speed)
-        speed = (world.tick - tick) / world.ear.tick_hz / max(passed_s, 1e-3)
+        speed = (self.session.tick - tick) / world.ear.tick_hz / max(passed_s, 1e-3)
         self.measured_speed += 0.1 * (speed - self.measured_speed)
 
     def close(self) -> None:
@@ -87,7 +87,7 @@ class Player:
         world = session.world
         stop = session.end_tick
         if self.speed < math.inf:
-            stop = min(stop, world.tick + self._ticks_for(wall_s))
+            stop = min(stop, session.tick + self._ticks_for(wall_s))
         lot = max(_SOURCE_TICKS // max(world.sources.size, 1), 1)
-        while world.tick < stop and time.perf_counter() < deadline:
-            session.advance(min(lot, stop - world.tick))
+        while session.tick < stop and time.perf_counter() < deadline:
+            session.advance(min(lot, stop - session.tick))

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ...audio.frames import FRAME
 from ...core.errors import InputError
 from ...envs import Scenario, World
 from ...envs.config.intervention_schema import MAX_INTERVENTIONS, Intervention
@@ -18,6 +19,8 @@ from ...envs.results import Results, joined
 from ..brains import brain_of
 from ..runs.recorder import Recorder
 from .history import Chronicle, Probes
+from .question import Questions, episode_ticks, loops
+from .sources import Show
 from .speakers import SPARES, spare_speakers
 
 _WRITE_S = 0.25  # of the run, gathered before it is written
@@ -30,18 +33,27 @@ class Refusal(Exception):
 
 
 class Session:
-    def __init__(self, world: World, name: str, selected: int | None = None) -> None:
-        self.world, self.name, self.recorder = world, name, Recorder(world)
-        self.end_tick, self.chronicle = world.scenario.ticks, Chronicle(world)
-        sources = world.sources.shape[1]
-        self.probes = Probes(world, slice(0, sources if sources <= _MOST_PROBED else 0))
+    """A task with cues goes on through episode after episode, of which the first is recorded."""
+
+    def __init__(self, world: World, show: Show, selected: int | None = None) -> None:
+        self.world, self.name, self.end_tick = world, show.name, show.end_tick
+        self.recorder = Recorder(world, policy=show.policy)
+        self.questions = Questions(world) if loops(world.scenario) else None
         self._unwritten: list[Results] = []
-        self._written_tick = world.tick
-        self.select(selected)
+        self._written_tick, self._earlier_ticks = world.tick, 0
+        self._recorded: Scenario | None = None  # once the first episode is over
+        self._files = contextlib.ExitStack()
+        self._by_hand: list[Intervention] = []
+        self._look_afresh(selected)
+
+    @property
+    def tick(self) -> int:
+        """Since the start of the first episode."""
+        return self._earlier_ticks + self.world.tick
 
     @property
     def finished(self) -> bool:
-        return self.world.tick >= self.end_tick
+        return self.tick >= self.end_tick
 
     @property
     def can_change_length(self) -> bool:
@@ -70,20 +82,50 @@ class Session:
     @contextlib.contextmanager
     def recording(self, folder: Path) -> Iterator[None]:
         try:
-            with self.recorder.writing(folder):
-                try:
-                    yield
-                finally:
-                    self._write()
+            with self._files:
+                self._files.enter_context(self.recorder.writing(folder))
+                self._files.callback(self._write)
+                yield
         finally:
-            self.world.scenario = self._as_it_went()
+            self.world.scenario = self._recorded or self._as_it_went()
             save_scenario(self.world.scenario, folder)
             if not self.world.scenario.speakers:
                 (folder / "playbacks.csv").unlink(missing_ok=True)
 
     def advance(self, ticks: int) -> np.ndarray:
         """Go on by `ticks`, or to the end. Returns their (ticks, sources) frames."""
-        world, stop = self.world, min(self.world.tick + ticks, self.end_tick)
+        stop, parts = min(self.tick + ticks, self.end_tick), list[np.ndarray]()
+        if not self.questions:
+            return self._advance(stop - self.tick)
+        world, length = self.world, episode_ticks(self.world.scenario)
+        while self.tick < stop or not parts:
+            if world.tick >= length and self.tick < stop:
+                self._next_episode(self.questions)
+            edge = length if self._recorded else world.scenario.ticks
+            parts.append(self._advance(min(stop - self.tick, edge - world.tick)))
+            self.questions.add(parts[-1])
+            if world.tick >= edge and not self._recorded:
+                self._files.close()
+                self.recorder.sum_up()
+                self._recorded = self._as_it_went()
+        return np.concatenate(parts, dtype=FRAME)
+
+    def _next_episode(self, questions: Questions) -> None:
+        """What was done by hand holds from its start."""
+        world = self.world
+        self._earlier_ticks += world.tick
+        changes = *self._by_hand, *world.scenario.interventions
+        world.interventions = sorted(changes, key=world.tick_of)
+        questions.ask_another()
+        self._look_afresh(self.selected)
+
+    def _look_afresh(self, selected: int | None) -> None:
+        self.chronicle, sources = Chronicle(self.world), self.world.sources.shape[1]
+        self.probes = Probes(self.world, slice(0, sources if sources <= _MOST_PROBED else 0))
+        self.select(selected)
+
+    def _advance(self, ticks: int) -> np.ndarray:
+        world, stop = self.world, self.world.tick + ticks
         step = max(self.probes.ticks_per_look, math.ceil(ticks / _MOST_LOOKS))
         parts: list[Results] = []
         while world.tick < stop or not parts:
@@ -93,7 +135,8 @@ class Session:
         self.chronicle.add(stretch)
         if self.selected is not None and self.id_of(self.selected) != self._selected_id:
             self.select(None)  # it has died, and a newborn has its slot
-        self._unwritten.append(stretch)
+        if not self._recorded:
+            self._unwritten.append(stretch)
         if world.tick - self._written_tick >= _WRITE_S * world.ear.tick_hz:
             self._write()
         return stretch.trace[0]
@@ -105,6 +148,7 @@ class Session:
         name = list(world.cohorts)[world.sources["group"][0, number]]
         who = number if number < world.n_animals else name
         world.intervene(Intervention(time_s=world.tick / world.ear.tick_hz, who=who, **change))
+        self._by_hand.append(Intervention(time_s=0, who=who, **change))
 
     def drop(self, speaker: Speaker, position_m: tuple[float, float]) -> None:
         if not (spares := spare_speakers(self.world.scenario)):

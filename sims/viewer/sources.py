@@ -14,6 +14,7 @@ from ..runs.policies import Policy
 from ..runs.recorder import recording_needs
 from ..runs.repeating import folder_of, source_of
 from ..runs.running import seeded
+from .question import loops, usual_ticks
 from .speakers import with_spare_speakers
 
 
@@ -22,6 +23,7 @@ class Show(NamedTuple):
     scenario: Scenario
     policy: Policy | None = None
     saved: Checkpoint | None = None  # to go on from
+    seconds: float | None = None  # for how long to loop through a task's episodes
 
     def world(self, live: bool) -> World:
         """A `live` one has room for what someone at the window may do to it."""
@@ -42,6 +44,23 @@ class Show(NamedTuple):
     @property
     def began_s(self) -> float:
         return self.saved.tick / self.scenario.world.tick_hz if self.saved else 0.0
+
+    @property
+    def end_tick(self) -> int:
+        if not loops(self.scenario):
+            return self.scenario.ticks
+        if self.seconds is None:
+            return usual_ticks(self.scenario)
+        return max(round((self.began_s + self.seconds) * self.scenario.world.tick_hz), 1)
+
+    def lasting(self, seconds: float) -> "Show":
+        """That much longer. Looped episodes keep their length, which times their question."""
+        if not 0 < seconds <= FOR_EVER_S:
+            raise InputError(f"seconds is {seconds:g}: give a number above 0, up to {FOR_EVER_S:g}")
+        if loops(self.scenario):
+            return self._replace(seconds=seconds)
+        end_s = min(self.began_s + seconds, FOR_EVER_S)
+        return self._replace(scenario=load_scenario(self.scenario, {"run.seconds": end_s}))
 
     def note_policy(self, folder: Path) -> None:
         if self.policy:
@@ -67,8 +86,6 @@ def prepare_copy(source: str | Path | Scenario, seconds: float | None) -> Show:
         raise InputError("--live opens a saved run; give its folder, such as runs/pond-001")
     saved, show = read_checkpoint(folder), prepare(folder, {"record.audio": False}, None, None)
     show = show._replace(saved=saved)
-    if show.scenario.task.cues:
+    if show.scenario.task.cues and (seconds is None or show.scenario.living):
         return show  # its question is timed by its length
-    more = load_scenario(show.scenario, {} if seconds is None else {"run.seconds": seconds})
-    end_s = min(show.began_s + more.run.seconds, FOR_EVER_S)
-    return show._replace(scenario=load_scenario(show.scenario, {"run.seconds": end_s}))
+    return show.lasting(show.scenario.run.seconds if seconds is None else seconds)

@@ -156,7 +156,7 @@ class Film:
     def play(self, stop: threading.Event) -> None:
         """While one picture is drawn, the last is encoded and its sound is mixed."""
         session, view, encoder = self._session, self.view, self._encoder
-        first, per_frame = session.world.tick, session.world.ear.tick_hz / encoder.fps
+        first, per_frame = session.tick, session.world.ear.tick_hz / encoder.fps
         count = max(math.ceil((session.end_tick - first) / per_frame - 1e-6), 1)
         looks = math.ceil(LOOKS_HZ / encoder.fps)
         busy: list[Future] = []
@@ -174,7 +174,7 @@ class Film:
                 busy, parts = [pool.submit(encoder.see, picture)], []
                 for look in range(1, looks + 1):
                     tick = first + math.ceil((frame + look / looks) * per_frame - 1e-6)
-                    parts.append(session.advance(tick - session.world.tick))
+                    parts.append(session.advance(tick - session.tick))
                     view.scene.activity(0).look()
                 busy.append(pool.submit(encoder.hear, np.concatenate(parts, dtype=FRAME)))
                 report(frame + 1)

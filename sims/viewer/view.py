@@ -18,6 +18,7 @@ from ..soundtrack import microphones
 from .column import Column
 from .inspector import draw_inspector
 from .overview import draw_overview
+from .question_panel import draw_banner
 from .session import Session
 
 USUAL_SIZE = (1280, 720)
@@ -48,7 +49,7 @@ class View:
         """Run unseen, and slowly enough at the last for rings, tracks and panels to fill."""
         world, tick_hz = self.session.world, self.session.world.ear.tick_hz
         tick = min(round(start_s * tick_hz), self.session.end_tick)
-        while (left := tick - world.tick) > 0 and not stop.is_set():
+        while (left := tick - self.session.tick) > 0 and not stop.is_set():
             unseen = min(left - round(TRACK_S * tick_hz), world.stretch_ticks)
             self.session.advance(min(max(unseen, math.ceil(tick_hz / LOOKS_HZ)), left))
             self.scene.activity(0).look()
@@ -59,6 +60,8 @@ class View:
         if (number := self.session.selected) is not None:
             self._point_out(number)
         draw_legend(self.pen, self.scene, 0, note)
+        if questions := self.session.questions:
+            draw_banner(self.pen, self.scene.camera.frame, self.session.world, questions)
         if self.panel.width:
             self._draw_panel(footer)
 

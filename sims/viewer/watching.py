@@ -42,7 +42,8 @@ def watch(
     With `video`, an .mp4 or a .gif is written instead, with no display or sound device. With
     `seconds`, the window closes at the end. The first `start` seconds run unseen. `select` is the
     animal to look inside at first. `live` goes on from a copy of a run's saved world, and times
-    then count from there.
+    then count from there. A task with cues loops through episodes for all of `seconds`, and the
+    files are those of the first.
     `policy`, or its "module:name", takes a row of observations for each of the task's animals and
     returns their actions. Its attribute `options`, if it has one, holds an environment's options.
 
@@ -59,9 +60,12 @@ def watch(
         raise InputError(
             "--live goes on as the run was; leave out --seed, --set, --brain and --policy"
         )
-    changes = with_options(settings, {"run.seconds": seconds, "run.seed": seed})
+    changes = with_options(settings, {"run.seed": seed})
     show = prepare_copy(source, seconds) if live else prepare(source, changes, brain, policy)
-    if not 0 <= start < (length_s := show.scenario.run.seconds - show.began_s):
+    if seconds is not None and not live:
+        show = show.lasting(seconds)
+    length_s = show.end_tick / show.scenario.world.tick_hz - show.began_s
+    if not 0 <= start < length_s:
         raise InputError(
             f"start is {start:g}: give 0 up to the run's {length_s:g} s, or more seconds"
         )
@@ -72,12 +76,15 @@ def watch(
         )
         size_bytes = audio_bytes(show.scenario) + table_bytes(show.scenario)
         check_disk(
-            size_bytes * length_s / show.scenario.run.seconds, output.place, "this run", MEND
+            size_bytes * min(length_s / show.scenario.run.seconds, 1),
+            output.place,
+            "this run",
+            MEND,
         )
     world = show.world(live=not video)
     selected = None if select is None else _slot_of(world, select)
     screen = Film(video, size, progress) if video else Window(size, closes=seconds is not None)
-    session = Session(world, show.name, selected)
+    session = Session(world, show, selected)
     history = session.chronicle.population
     if show.saved and history and (census := census_of(show.saved.folder, history.name)):
         history.recall(census)

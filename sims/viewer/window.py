@@ -10,6 +10,7 @@ from fractions import Fraction
 
 import pygame
 
+from ...agents.body.voice import NEVER
 from ...envs.drawing.display import UNSEEN_DRIVERS, find_display, open_window
 from .controls import KEYS, Controls
 from .player import Player
@@ -31,6 +32,8 @@ class Window:
     @contextlib.contextmanager
     def showing(self, session: Session) -> Iterator[None]:
         self._session, self.view = session, View(session, self._size)
+        if session.questions and not self._closes:
+            session.end_tick = NEVER
         self.view.draw()
         gc.freeze()  # a full collection among Numba's objects takes six frames
         try:

@@ -52,7 +52,7 @@ def sit(monkeypatch, tmp_path):
     def seat(scenario, settings=None, driver="none", policy=None, size=(900, 720)):
         monkeypatch.setenv("SDL_AUDIODRIVER", driver)
         show = prepare(scenario, {"run.seed": 2} | (settings or {}), None, policy)
-        window, session = Window(size, closes=False), Session(show.world(live=True), show.name)
+        window, session = Window(size, closes=False), Session(show.world(live=True), show)
         (folder := next(folders)).mkdir()
         with contextlib.ExitStack() as stack:
             with pytest.warns(match="no sound") if driver == "none" else contextlib.nullcontext():

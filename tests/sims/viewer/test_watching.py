@@ -102,7 +102,7 @@ def test_any_use_of_keys_and_mouse_leaves_a_run_that_repeats(seed, scenario, sit
                 seat.drag(start_m, rng.uniform(-0.2, 1.2, 2) * (width_m, height_m))
                 seat.post(pygame.MOUSEWHEEL, y=int(rng.integers(-9, 9)))
         if not seat.session.can_change_length:
-            seat.session.advance(seat.session.end_tick)
+            seat.session.advance(seat.world.scenario.ticks)
     assert seat.world.interventions
     again = run(seat.folder / "scenario.toml", out=tmp_path / "again")
     assert tables(again.folder) == tables(seat.folder)
