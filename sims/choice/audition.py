@@ -7,7 +7,7 @@ import numpy as np
 from ...envs import Scenario, World, load_scenario
 from ...envs.checks.choosers import why_refused
 
-_LISTENERS = 16
+_LISTENERS = 24
 _LOOK_S = 0.04  # how often to see whether they have judged another call
 _LONGEST_S = 150.0
 

@@ -24,11 +24,13 @@ from .staging import stage
 # All of these are modelling choices.
 _RATES_HZ = 50 * 2 ** np.arange(6)  # of activation; each divides the next, and the usual tick
 _FASTEST_PULSE_HZ = _RATES_HZ[-1] / READINGS_PER_PULSE  # a faster one is heard as pitch
+_SEARCHED_HZ, _PLAIN_DEPTH = (10, 40, 160), 0.1  # if his waveform shows no pulses that she hears
 _IN_BAND = 0.2  # of his power is left out at each end of her band
 _MARGIN_OCT, _SKIRT_DB = 0.05, 40  # her tuning is flat a little beyond that, and falls in an octave
+_BROAD_OCT = 0.8
 _SOUNDING = 0.03  # of his peak power; under this is a gap, by her `fade_db`
 _AGREE, _SAME_OCT = 0.6, 0.4  # this share of his calls must have a pulse rate this near the median
-_WIDTHS_OCT = {"pitch": 0.25, "pulse": 0.4, "length": 0.6}  # the narrowest
+_WIDTHS_OCT = {"pitch": 0.3, "pulse": 0.4, "length": 0.4}
 _BETWEEN = {"pitch": 0.02, "pulse": 0.04, "length": 0.1, "rate": 0.1}  # females' SD over their mean
 _UNITS = {"pitch": "hz", "pulse": "hz", "length": "s", "rate": "hz"}
 _SHORTEST, _SHALLOWEST = 0.5, 0.25  # of his usual length and depth, that she still accepts
@@ -49,28 +51,25 @@ def female_lines(male: str | Path) -> list[str]:
 
     ear = ear_of(scenario.world)
     heard = [Utterance(his.call, form).bands(ear) for form, _ in his.call.variants()]
-    pause_s = float(np.median([_pause_s(each, ear) for each in heard]))
-    ears = {"threshold_db": 30, "tuning": _tuning(heard, ear)}
+    pauses_s = [_pause_s(each, ear) for each in heard]
+    pause_s = float(np.median(pauses_s))
+    tuning = _tuning(heard, ear)
+    ears = {"threshold_db": 30, "tuning": tuning}
     attention = {
         "bridge_s": round(min(max(usual_value(his.attention.bridge_s), 1.25 * pause_s), 10), 3),
         "background_s": 1000 if unbroken else max(3, round(5 * call_s)),  # lest he fade into it
     }
-    guess_hz = _pulse_hz(his.call)
-    her = {"ears": ears, "attention": attention, "activation_hz": _activation_hz(guess_hz)}
-    calls, gain_db = _heard(male, her | {"parameters": {"best_pulse_hz": guess_hz}})
-
-    measures = {"pitch": calls["pitch_hz"]}
-    pulsed = calls[calls["pulse_hz"] > 0]
-    if len(pulsed):
-        pulsed = pulsed[
-            abs(np.log2(pulsed["pulse_hz"] / np.median(pulsed["pulse_hz"]))) < _SAME_OCT
-        ]
-    if len(pulsed) >= _AGREE * len(calls):
-        measures["pulse"] = pulsed["pulse_hz"]
-    else:
-        her["activation_hz"] = _activation_hz(0)
-        calls, gain_db = _heard(male, her)
-        measures["pitch"] = calls["pitch_hz"]
+    for guess_hz in (*filter(None, [_pulse_hz(his.call)]), *_SEARCHED_HZ, 0):
+        if not guess_hz:  # only length is left to tell his tempo by, so a slow call must stay whole
+            slow_s = min(2.2 * max(pauses_s), (period_s - call_s) / 2, 10)
+            attention["bridge_s"] = round(max(attention["bridge_s"], slow_s), 3)
+            attention["fade_db"] = 25
+        her = {"ears": ears, "attention": attention, "activation_hz": _activation_hz(guess_hz)}
+        depth = {"pulse_depth": _PLAIN_DEPTH} if guess_hz in _SEARCHED_HZ else {}
+        calls, gain_db = _heard(male, her | {"parameters": {"best_pulse_hz": guess_hz} | depth})
+        if len(pulsed := _alike_in_pulses(calls)) >= _AGREE * len(calls):
+            break
+    measures = {"pitch": calls["pitch_hz"]} | ({"pulse": pulsed["pulse_hz"]} if guess_hz else {})
     if not unbroken:
         measures["length"] = calls["length_s"]
 
@@ -87,9 +86,11 @@ def female_lines(male: str | Path) -> list[str]:
         "",
         "[parameters]",
     ]
+    # Her tuning draws any sound toward her band, so a narrow one needs a narrow preference.
+    band_oct = math.log2(tuning[2][0] / tuning[1][0])
+    widths_oct = _WIDTHS_OCT | {"pitch": min(round(band_oct / 3, 2), _WIDTHS_OCT["pitch"])}
     for name, values in measures.items():
-        width_oct = max(_WIDTHS_OCT[name], float(np.ptp(np.log2(np.quantile(values, [0.1, 0.9])))))
-        lines += [_best(name, float(np.median(values))), f"{name}_width_oct = {width_oct:.2g}"]
+        lines += [_best(name, _middle(values)), f"{name}_width_oct = {widths_oct[name]}"]
     if not unbroken:
         lines.append(_best("rate", 2 / period_s) + "  # twice his, so the faster caller wins")
     if "pulse" in measures:
@@ -105,6 +106,17 @@ def female_lines(male: str | Path) -> list[str]:
         *(_table("q10", his.q10.model_dump()) if his.q10 else ()),
         *_table("body", {"gait": "hop", "speed_m_per_s": _SPEED_M_PER_S}),
     ]
+
+
+def _alike_in_pulses(calls: np.ndarray) -> np.ndarray:
+    pulsed = calls[calls["pulse_hz"] > 0]
+    octaves = np.log2(pulsed["pulse_hz"])
+    return pulsed[abs(octaves - np.median(octaves)) < _SAME_OCT] if len(pulsed) else pulsed
+
+
+def _middle(values: np.ndarray) -> float:
+    """Between the quartiles, which is steadier than the median if his calls are of two kinds."""
+    return float(np.sqrt(np.prod(np.quantile(values, [0.25, 0.75]))))
 
 
 def _table(name: str, values: dict[str, Any]) -> list[str]:
@@ -135,7 +147,9 @@ def _tuning(heard: list[np.ndarray], ear: Ear) -> list[list[int]]:
     low, high = np.interp(
         [_IN_BAND, 1 - _IN_BAND], np.r_[0, np.cumsum(power) / np.sum(power)], edges
     )
-    low, high = low - _MARGIN_OCT, high + _MARGIN_OCT
+    # A broad call fills her band at any pitch, and its centre stays put, unless she hears beyond.
+    margin = np.clip(high - low - _BROAD_OCT, _MARGIN_OCT, 1)
+    low, high = low - margin, high + margin
     points = (low - 1, _SKIRT_DB), (low, 0), (high, 0), (high + 1, _SKIRT_DB)
     return [[max(round(2**octave), 10), db] for octave, db in points]
 
