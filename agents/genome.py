@@ -108,7 +108,7 @@ class Genome:
         if self.growth:
             own = self.slices["weights"]
             weights = young[:, own] * (parents[:, own] != 0)
-            grow_all(*self._anatomy(), weights, rng.integers(2**63))
+            grow_all(*self._anatomy(), weights, int(rng.integers(2**63)))
             young[:, own] = weights
 
     def counts(self, vectors: np.ndarray) -> dict[str, np.ndarray]:

@@ -7,7 +7,7 @@ it. So a grown net is an ordinary brain, which the vector kernels step and any f
 import functools
 import operator
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -51,8 +51,8 @@ class Growth(Settings):
 
 # How many weights a net has room for, and the bits of its parts. All 0 if it doesn't grow.
 GROWTH = record(links="i8", units="i8", taps="i8", **dict.fromkeys(Growth.model_fields, "f8"))
-# One weight: where it lies, and the parts that it needs at each end.
-LINK = record(place="i8", source="i8", target="i8", loops="?")
+# One weight: where it lies, the parts that it needs at each end, and how readily it appears.
+LINK = record(place="i8", source="i8", target="i8", odds="f4", loops="?")
 
 
 class Anatomy(NamedTuple):
@@ -90,11 +90,14 @@ def anatomy_of(net: Architecture) -> Anatomy:
     }
     links, parts = np.zeros(net.n_genes, LINK), np.zeros(net.n_genes, np.int64)
     links["place"], order = range(net.n_genes), list(net.sizes)
+    links["odds"], odds = 1, {name: np.ones(size) for name, size in net.sizes.items()}
     for layer in net.layers:
         into = net.links_into(layer)
         sources = [needs[k.source][[*net.sources(k)]] | bits.get(k.name, 0) for k in into]
         if not isinstance(layer.kind, str):
             needs[layer.name] = _needs_of_terms(layer.kind, sources)
+            plain = sum(map(len, sources))  # the many other terms would crowd these out
+            odds[layer.name][plain:] = min(plain / max(layer.size - plain, 1), 1)
             continue
         own = needs[layer.name]
         net.view(links, f"{layer.name}.bias")["target"] = own
@@ -103,6 +106,7 @@ def anatomy_of(net: Architecture) -> Anatomy:
         for link, source in zip(into, sources, strict=True):
             weights = net.view(links, f"{link.name}.weights")
             weights["source"], weights["target"] = source[:, None], own
+            weights["odds"] = odds[link.source][[*net.sources(link)], None]
             weights["loops"] = order.index(link.source) >= order.index(link.target)
     for link in net.links:
         if link.delay_s is not None:
@@ -110,14 +114,18 @@ def anatomy_of(net: Architecture) -> Anatomy:
     parts |= np.where(links["target"], links["target"], links["source"] & -links["source"])
     units = (1 << len(hidden)) - 1
     links, taps = links[net.slices["weights"]], (1 << len(bits)) - 1 - units
-    scales = np.float32((links["source"] | links["target"] | links["loops"]) == 0)
+    return Anatomy(links, units, taps, parts, _bare_scales(net, links))
+
+
+def _bare_scales(net: Architecture, links: np.ndarray) -> np.ndarray:
+    scales = ((links["source"] | links["target"] | links["loops"]) == 0).astype(np.float32)
     for layer in net.weighted_layers:
         names = [f"{layer.name}.bias", *(f"{k.name}.weights" for k in net.links_into(layer))]
         own = [net.view(scales, name) for name in names]
         kept = np.vstack(own)
         for each in own:
             each *= np.sqrt(len(kept) / np.maximum(kept.sum(axis=0), 1))
-    return Anatomy(links, units, taps, parts, scales)
+    return scales
 
 
 def _needs_of_terms(expansion: Expansion, sources: list[np.ndarray]) -> np.ndarray:
@@ -178,14 +186,14 @@ def _add_link(
 ) -> bool:
     """Add one of the absent links that `needs` allows: (parts at most, source, target)."""
     allowed, source, target = needs
-    place, seen = -1, 0
+    place, seen = -1, 0.0
     for number in range(rules.links):
         link = links[kind, number]
         fits = not (link.source | link.target) & ~allowed and not weights[row, link.place]
         ends = link.source & source == source and link.target & target == target
         if fits and ends and not link.source & link.target & (source | target):
-            seen += 1
-            if uniform(branch(key, seen)) * seen < 1:
+            seen += link.odds
+            if uniform(branch(key, 1 + number)) * seen < link.odds:
                 place = link.place
     if seen:
         weights[row, place] = rules.new_weight * normal(key)
@@ -198,7 +206,8 @@ def grow(
 ) -> None:
     """Mutate the structure of the net in `weights[row]`."""
     parts, count, _ = census(rules, links, kind, weights, row)
-    none, lost_parts, lost_link = np.int64(0), 0, -1
+    none: Any = np.int64(0)
+    lost_parts, lost_link = 0, -1
     if uniform(branch(key, 0)) < rules.link_rate * rules.loss_share:
         lost_link = int(uniform(branch(key, 1)) * count)
     for turn in range(2):

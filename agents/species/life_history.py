@@ -15,6 +15,8 @@ class LifeSettings(Settings):
 
     founders: int | None = Field(None, ge=0)
     """How many there are at the start. By default, half of `count`."""
+    sites: bool = False
+    """Whether `count` stands for roosts or nests. If not, a run notes it when that is the limit."""
     mature_s: float = Field(10.0, ge=0, le=1e9)
     """The age from which it can breed."""
     lifespan_s: float = Field(120.0, gt=0, le=1e9)

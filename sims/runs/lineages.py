@@ -176,11 +176,11 @@ def life_metrics(world: World) -> dict[str, float]:
 
 def life_notes(world: World, metrics: dict[str, float]) -> list[str]:
     notes = []
-    for name in world.scenario.living:
+    for name, life in world.scenario.living.items():
         if lost := round((1 - metrics[f"{name}.survived"]) * world.n_worlds):
             where = f" in {lost} of {world.n_worlds} worlds" * (world.n_worlds > 1)
             notes.append(f"animals.{name}: they died out{where}")
-        if metrics[f"{name}.unborn"] > 0.05 * metrics[f"{name}.born"]:
+        if metrics[f"{name}.unborn"] > 0.05 * metrics[f"{name}.born"] and not life.sites:
             notes.append(
                 f"animals.{name}: count, not the ecology, held their numbers down; raise it"
             )
