@@ -25,6 +25,7 @@ CROWDS = {
         | {"animals.males.count": 150, "animals.males.spacing_m": 1, "animals.females.count": 50},
     ),
     "200 critters": ("critters", {"world.size_m": [30, 30], "animals.critters.count": 200}),
+    "300 living critters": ("speciation", {"animals.critters.life.founders": 300}),
     "1,000 frogs": (
         "chorus",
         {"world.size_m": [67, 67], "animals.males.layout": "random"}

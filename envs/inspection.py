@@ -3,7 +3,6 @@
 import numpy as np
 
 from ..agents.behaviours.base import fields_of
-from ..agents.nets.architecture import INPUTS
 from ..agents.nets.layout import FIRST_LINK, NOW
 from ..agents.nets.state import lag_of
 from .build.groups import Cohort
@@ -11,14 +10,13 @@ from .world import World
 
 
 def remembered(world: World, cohort: Cohort, number: int) -> tuple[np.ndarray, list[int]]:
-    """(activations ago, columns) of a net's values, as far back as it reads its inputs; and the
-    lags at which it does."""
+    """(activations ago, columns) of a net's values, as far back as it reads them; and the lag of
+    each of its links, or of a policy's taps."""
     assert cohort.architecture
     nets = world.state.nets
     slot, cursors = nets.slots[number], nets.cursors[number]
     size = slot["stop_row"] - slot["first_row"]
-    links = enumerate(cohort.architecture.links, FIRST_LINK)
-    taps = [int((cursors[NOW] - cursors[k]) % size) for k, link in links if link.source == INPUTS]
+    taps = ((cursors[NOW] - cursors[FIRST_LINK:][: len(cohort.architecture.links)]) % size).tolist()
     if cohort.name in world.needs.policy:
         hz = world.animals["traits"]["activation_hz"][0, number]
         taps = [min(lag_of(tap_s, hz), size - 1) for tap_s in world.needs.taps_s]

@@ -1,4 +1,4 @@
-"""The clock, who is who, what the rings' colours mean, and the scale."""
+"""The clock, who is who, what the colours mean, and the scale."""
 
 import functools
 import math
@@ -8,12 +8,14 @@ import pygame
 
 from ...agents.animal import ABSENT
 from .colours import PITCHES, QUIET, TEXT
+from .creatures import Costume
 from .pen import Pen, picture_of
+from .plants import berries
 from .scene import Scene
 from .sprites import HEADINGS, SPEAKER
 
-_WIDTH, _MARGIN, _ROW = 148, 10, 27
-_MOST_ROWS = 8
+_WIDTH, _MARGIN, _ROW, _SCALE = 148, 10, 27, 48
+_MOST_ROWS, _MOST_FOODS, _MOST_KINSHIPS = 8, 4, 3
 
 
 def clock_time(seconds: float) -> str:
@@ -42,36 +44,59 @@ def draw_legend(pen: Pen, scene: Scene, index: int = 0, note: str = "") -> None:
 def _draw_key(pen: Pen, scene: Scene, index: int) -> None:
     world, frame, margin = scene.world, scene.camera.frame, pen.px(_MARGIN)
     present = world.sources["status"][index] != ABSENT
+
+    def icon(costume: Costume) -> pygame.Surface:
+        length = pen.px(15 if costume.shape == "bat" else 19)
+        return scene.wardrobe.picture(costume, length, HEADINGS // 4)
+
     rows = [
-        (scene.costumes[group], name, int(present[cohort.numbers].sum()))
+        (icon(scene.costumes[group]), name, str(present[cohort.numbers].sum()))
         for group, (name, cohort) in enumerate(world.cohorts.items())
         if cohort.count and name in world.scenario.animals
     ][:_MOST_ROWS]
     if speakers := int(present[world.n_animals :].sum()):
-        rows.append((SPEAKER, "speakers", speakers))
-    card = pygame.Rect(0, 0, pen.px(_WIDTH), pen.px(_ROW * len(rows) + 62))
+        rows.append((icon(SPEAKER), "speakers", str(speakers)))
+    foods = enumerate(
+        world.scenario.food.sizes[:_MOST_FOODS] if world.scenario.food.patches else ()
+    )
+    rows += [(berries(kind, 0, pen.px(20)), "for size", f"{size:.3g}") for kind, size in foods]
+    kinships = list(scene.kinships(index).values())[:_MOST_KINSHIPS]
+    height = _ROW * len(rows) + _SCALE * (1 + len(kinships)) + 14
+    card = pygame.Rect(0, 0, pen.px(_WIDTH), pen.px(height))
     card.bottomleft = frame.left + margin, frame.bottom - margin
     pen.card(card)
     inside = card.inflate(-2 * margin, -margin)
-    for row, (costume, name, count) in enumerate(rows):
+    for row, (picture, name, number) in enumerate(rows):
         y = inside.top + pen.px(_ROW * (row + 0.5))
-        picture = scene.wardrobe.picture(
-            costume, pen.px(15 if costume.shape == "bat" else 19), HEADINGS // 4
-        )
         pen.canvas.blit(picture, picture.get_rect(center=(inside.left + pen.px(11), y)))
-        tally = pen.text(str(count), (inside.right, y), 12, QUIET, anchor="midright")
+        tally = pen.text(number, (inside.right, y), 12, QUIET, anchor="midright")
         left = inside.left + pen.px(30)
         pen.text(name, (left, y), anchor="midleft", room=tally.left - left - 3)
-    y = inside.top + pen.px(_ROW * len(rows) + 5)
-    pen.text("rings show pitch", (inside.left, y), 11, QUIET)
-    pen.canvas.blit(_spectrum(inside.width, pen.px(7)), (inside.left, y + pen.px(17)))
-    pen.text(hertz(world.ear.low_hz), (inside.left, y + pen.px(28)), 11, QUIET)
-    pen.text(hertz(world.ear.high_hz), (inside.right, y + pen.px(28)), 11, QUIET, anchor="topright")
+    inside.top += pen.px(_ROW * len(rows) + 5)
+    for kin in kinships:
+        low, high = (f"{end:.{3 + (end >= 1000)}g}" for end in kin.ends)
+        below = (low, high) if kin.trait else ("kin look alike", "")
+        _draw_colours(pen, inside, f"{kin.cohort.name}: {kin.trait or 'genes'}", kin.palette, below)
+        inside.top += pen.px(_SCALE)
+    ends = hertz(world.ear.low_hz), hertz(world.ear.high_hz)
+    _draw_colours(pen, inside, "rings show pitch", PITCHES, ends)
 
 
-@functools.lru_cache(4)
-def _spectrum(width: int, height: int) -> pygame.Surface:
-    return pygame.transform.smoothscale(picture_of(PITCHES[None].repeat(2, 0)), (width, height))
+def _draw_colours(
+    pen: Pen, place: pygame.Rect, title: str, palette: np.ndarray, ends: tuple[str, str]
+) -> None:
+    pen.text(title, place.topleft, 11, QUIET, room=place.width)
+    bar = _spectrum(palette.tobytes(), place.width, pen.px(7))
+    pen.canvas.blit(bar, (place.left, place.top + pen.px(17)))
+    y = place.top + pen.px(28)
+    last = pen.text(ends[1], (place.right, y), 11, QUIET, anchor="topright")
+    pen.text(ends[0], (place.left, y), 11, QUIET, room=last.left - place.left)
+
+
+@functools.lru_cache(16)
+def _spectrum(palette: bytes, width: int, height: int) -> pygame.Surface:
+    colours = np.frombuffer(palette, np.uint8).reshape(1, -1, 3)
+    return pygame.transform.smoothscale(picture_of(colours.repeat(2, 0)), (width, height))
 
 
 def _draw_scale(pen: Pen, scene: Scene) -> None:

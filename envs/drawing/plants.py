@@ -5,11 +5,12 @@ import functools
 import numpy as np
 import pygame
 
-from .colours import Colour, blend, shade
+from .colours import GROUPS, Colour, blend, shade
 from .shading import Sculpture
 
 VARIANTS = 4
 _SIZE = 320
+_FRUITS = ((238, 84, 76), (236, 236, 220), *GROUPS)
 _EVEN = np.linspace(0, 1, 12)
 
 
@@ -103,13 +104,21 @@ def _lily(sheet: _Sheet) -> None:
     sheet.disc(0, 0.1, (244, 204, 96))
 
 
-def _berries(sheet: _Sheet) -> None:
+def fruit_colour(kind: int) -> Colour:
+    return _FRUITS[kind % len(_FRUITS)]
+
+
+@functools.lru_cache(128)
+def berries(kind: int, variant: int, size: int) -> pygame.Surface:
+    """One kind of food, `size` pixels across."""
+    sheet, colour = _Sheet(variant), fruit_colour(kind)
     for spoke in sheet.spokes(3):
         sheet.leaf(0, spoke * 0.95, 0.22, 0.2, (96, 150, 66))
     for spoke in sheet.spokes(3) * 0.28:
-        sheet.disc(spoke, 0.3, (170, 44, 52))
-        sheet.disc(spoke - 0.03 - 0.03j, 0.24, (238, 84, 76))
-        sheet.disc(spoke - 0.1 - 0.1j, 0.07, (255, 214, 196))
+        sheet.disc(spoke, 0.3, shade(colour, 0.66))
+        sheet.disc(spoke - 0.03 - 0.03j, 0.24, colour)
+        sheet.disc(spoke - 0.1 - 0.1j, 0.07, blend(colour, (255, 255, 255), 0.75))
+    return pygame.transform.smoothscale(sheet.picture, (size, size))
 
 
 _KINDS = {
@@ -120,7 +129,6 @@ _KINDS = {
     "litter": _litter,
     "pad": _pad,
     "lily": _lily,
-    "berries": _berries,
 }
 
 

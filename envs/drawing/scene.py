@@ -8,6 +8,7 @@ import pygame
 
 from ...agents.animal import ABSENT, ACTIVE, RESTING
 from ...audio.frames import SILENT
+from ..build.groups import Cohort
 from ..ecology.food import NOWHERE_M
 from ..world import World
 from .activity import Activity
@@ -15,9 +16,10 @@ from .backdrop import Backdrop
 from .camera import Camera
 from .colours import ALARM, GOLD, LOVE, PITCHES, QUIET, TEXT
 from .glow import shine
+from .kinship import Kinship, palette
 from .pen import Pen
-from .plants import VARIANTS, plant
-from .sprites import HEADINGS, MICROPHONE, STRIDES, SWELLS, Wardrobe, costumes, posed
+from .plants import VARIANTS, berries, fruit_colour
+from .sprites import HEADINGS, MICROPHONE, STRIDES, SWELLS, Wardrobe, costumes, dyed, posed, undyed
 
 _USUAL_LENGTH_M = 0.03
 _RING_REACH = 2.7  # in body lengths
@@ -40,10 +42,41 @@ class Scene:
         self._flies = np.array([costume.shape == "bat" for costume in self.costumes], bool)
         self._colours = np.array([costume.colour for costume in self.costumes]).reshape(-1, 3)
         self.activity = functools.cache(lambda index: Activity(world, index, self._body_m))
+        self.kinships = functools.cache(self._kinships)
+        self._worn = [
+            undyed(costume) if _varies(cohort) else costume
+            for costume, cohort in zip(self.costumes, world.cohorts.values(), strict=False)
+        ]
+
+    def _kinships(self, index: int) -> dict[str, Kinship]:
+        """For each group that inherits anything. Those of one shape share out the hues.
+
+        Bats are large, and would outshine their prey, so they stay dusky.
+        """
+        shapes, found = [costume.shape for costume in self.costumes], {}
+        for own, cohort in zip(self.costumes, self.world.cohorts.values(), strict=False):
+            if _varies(cohort):
+                turns, vividness = (0.17, 0.6) if own.shape == "bat" else (0.36, 1)
+                colours = palette(own.colour, turns / shapes.count(own.shape) ** 2, vividness)
+                found[cohort.name] = Kinship(self.world, cohort, index, colours)
+        return found
+
+    def icon(self, number: int, length_px: int, index: int = 0) -> pygame.Surface:
+        """An animal or a speaker, facing up."""
+        costume = self._worn[self.world.sources["group"][index, number]]
+        picture = self.wardrobe.picture(costume, length_px, HEADINGS // 4)
+        return dyed(picture, self._dyes(index)[number].tolist())
+
+    def _dyes(self, index: int) -> np.ndarray:
+        """(sources, RGB), which is black for one that keeps its species' colours."""
+        dyes = np.zeros((self.world.sources.shape[1], 3), np.uint8)
+        for kin in self.kinships(index).values():
+            dyes[kin.cohort.numbers] = kin.palette[kin.shades]
+        return dyes
 
     def rehearse(self) -> None:
         """Do now the slow things that would otherwise each hold up a frame."""
-        for costume, row in zip(self.costumes, self.world.state.groups, strict=False):
+        for costume, row in zip(self._worn, self.world.state.groups, strict=False):
             for swell in range(SWELLS if row["repertoire"]["first_sound"] != SILENT else 1):
                 for stride in range(STRIDES if row["gait"] else 1):
                     posed(costume, swell, stride)
@@ -75,6 +108,8 @@ class Scene:
         """`microphones` are places in metres."""
         canvas, activity = pen.canvas, self.activity(index)
         activity.look()
+        for kin in self.kinships(index).values():
+            kin.look()
         canvas.set_clip(self.camera.frame)
         self._backdrop.draw(canvas, self.camera)
         self._draw_food(canvas, index)
@@ -99,18 +134,27 @@ class Scene:
         return first_sounds[self.world.sources["group"][index]] != SILENT
 
     def _draw_food(self, canvas: pygame.Surface, index: int) -> None:
-        food_m = self.world.state.food[index]
-        if not len(patches := self.camera.to_px(food_m[food_m[:, 0] != NOWHERE_M])):
-            return
+        food_m, sizes = self.world.state.food[index], self.world.scenario.food.sizes or (1.0,)
+        there = np.flatnonzero(food_m[:, 0] != NOWHERE_M)
+        for kind, size in enumerate(sizes):
+            if len(own := there[there % len(sizes) == kind]):
+                self._draw_patches(canvas, food_m[own], kind, size, 1000 // len(there))
+
+    def _draw_patches(
+        self, canvas: pygame.Surface, places_m: np.ndarray, kind: int, suits: float, most: int
+    ) -> None:
+        """The fruit is drawn in proportion to the size of animal that it `suits`."""
+        patches, several = self.camera.to_px(places_m), len(self.world.scenario.food.sizes) > 1
+        glow = fruit_colour(kind) if several else GOLD
         radius = self.world.scenario.food.radius_m * self.camera.px_per_m
-        shine(canvas, patches, radius, 4 * radius, GOLD, 0.16)
-        shine(canvas, patches, radius, 2.5, GOLD, 0.4)
-        size = max(3, round(min(0.8 * self.body_px, radius)))
-        count = int(np.clip(2.2 * (radius / size) ** 2, 1, max(1, min(60, 1000 // len(patches)))))
+        shine(canvas, patches, radius, 4 * radius, glow, 0.16)
+        shine(canvas, patches, radius, 2.5, glow, 0.4)
+        size = max(3, round(min(0.8 * self.body_px * suits**0.7, radius)))
+        count = int(np.clip(2.2 * (radius / size) ** 2, 1, max(1, min(60, most))))
         turns = np.arange(count) * 2.4
         spiral = np.sqrt(np.arange(count) / count) * [np.cos(turns), np.sin(turns)]
         places = patches[:, None] + spiral.T * (radius - size / 2) - size / 2
-        pictures = [_berries(variant, size) for variant in range(VARIANTS)]
+        pictures = [berries(kind, variant, size) for variant in range(VARIANTS)]
         for number, place in enumerate(places.reshape(-1, 2).tolist()):
             canvas.blit(pictures[number % VARIANTS], place)
 
@@ -144,10 +188,10 @@ class Scene:
         poses = np.c_[groups, np.round(lengths), headings, swells, strides % STRIDES].astype(int)
         layers = 2 * flying + self._voiced(index)  # so that no visitor hides a caller
         order = numbers[np.argsort(layers[numbers], kind="stable")]
-        for (group, *pose), pixel in zip(
-            poses[order].tolist(), pixels[order].tolist(), strict=True
+        for (group, *pose), pixel, dye in zip(
+            *(each[order].tolist() for each in (poses, pixels, self._dyes(index))), strict=True
         ):
-            picture = self.wardrobe.picture(self.costumes[group], *pose)
+            picture = dyed(self.wardrobe.picture(self._worn[group], *pose), dye)
             canvas.blit(picture, picture.get_rect(center=pixel))
 
     def _draw_labels(
@@ -167,6 +211,6 @@ class Scene:
                 pen.text(hearts, (label.right + 2, label.top), 11, LOVE)
 
 
-@functools.lru_cache(16)
-def _berries(variant: int, size: int) -> pygame.Surface:
-    return pygame.transform.smoothscale(plant("berries", variant), (size, size))
+def _varies(cohort: Cohort) -> bool:
+    has_net = cohort.architecture and cohort.policy_memory_s is None
+    return bool(cohort.count and cohort.life and (cohort.heritable or has_net))

@@ -13,7 +13,7 @@ from .creatures import Costume, portrait
 SWELLS, STRIDES, HEADINGS = 5, 4, 72
 SPEAKER = Costume("speaker", (206, 214, 224))
 MICROPHONE = Costume("microphone", (170, 186, 200))
-_CREAM = (244, 232, 196)
+_CREAM, _UNDYED = (244, 232, 196), (240, 240, 240)
 _MOST_BYTES = 100_000_000
 
 
@@ -29,6 +29,19 @@ def costumes(scenario: Scenario) -> list[Costume]:
         sac = from_hex(look.sac_colour) if look.sac_colour else _CREAM
         worn.append(Costume(_shape(group), colour, look.marks, marks, look.sac, sac))
     return worn + [SPEAKER] * len(scenario.speakers)
+
+
+def undyed(costume: Costume) -> Costume:
+    """In greys, to be `dyed`: a picture for each colour would take too long to make."""
+    return costume._replace(colour=_UNDYED, marks_colour=shade(_UNDYED, 0.6), sac_colour=_UNDYED)
+
+
+def dyed(picture: pygame.Surface, dye: list[int]) -> pygame.Surface:
+    """Black leaves it as it is."""
+    if any(dye):
+        picture = picture.copy()
+        picture.fill(dye, special_flags=pygame.BLEND_RGB_MULT)
+    return picture
 
 
 def _shape(group: Group) -> str:

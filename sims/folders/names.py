@@ -10,6 +10,7 @@ SUMMARY, REPORT, POLICY = "summary.json", "report.html", "policy.toml"
 PICKS = "picks.csv"
 PLAN, CELLS, RECEIPT = "sweep.json", "cells", "cell.json"  # in a sweep's folder, and in each cell
 CHECKPOINTS = {"run": "world.npz", "evolution": "checkpoint.npz", "sweep": PLAN}  # what can resume
+LINEAGES, VOICES, VOICE_SOUND = "lineages.csv", "voices.csv", "voices.flac"  # of a living pond
 
 
 def cue_sound(cue: int) -> str:

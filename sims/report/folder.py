@@ -3,7 +3,7 @@
 import itertools
 import json
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
@@ -18,7 +18,7 @@ from ..folders import SUMMARY, parse_table
 from ..folders.mark import read_mark
 
 _MOST_ROWS, _MOST_LINES = 40_000, 2_000_000  # kept, and looked at
-_TAIL_BYTES = 2_500_000
+_SPREAD_BYTES, _BLOCK_BYTES = 3_000_000, 4000
 _CURVE_POINTS = 500
 _SUMMARY_BYTES = 10**8
 
@@ -65,17 +65,30 @@ class Folder:
             self._excerpts[key] = self._read(name, starts) if self.has(name) else None
         return self._excerpts[key]
 
-    def last_rows(self, name: str) -> Excerpt | None:
-        """World 0's rows among the last of a table."""
-        if not self.has(name):
-            return None
+    def last_lines(self, name: str, size_bytes: int) -> tuple[str, list[bytes], bool]:
+        """A table's header, world 0's lines among its last, and whether that is all of them."""
         with (self.path / name).open("rb") as file:
-            header, start = file.readline(), (self.path / name).stat().st_size - _TAIL_BYTES
+            header, start = file.readline(), (self.path / name).stat().st_size - size_bytes
             if cut := start > file.tell():
                 file.seek(start)
                 file.readline()
-            lines = [line.decode() for line in file if line.startswith(b"0,")]
-        return Excerpt(parse_table([header.decode(), *lines]), not cut) if lines else None
+            return header.decode("utf-8-sig"), _own_lines(file), not cut
+
+    def spread_rows(self, name: str) -> Excerpt | None:
+        """World 0's rows, from evenly all through a table."""
+        if not self.has(name):
+            return None
+        lines, size = [], (self.path / name).stat().st_size
+        with (self.path / name).open(encoding="utf-8-sig") as text:
+            header = _header(text)
+        wanted = _SPREAD_BYTES * min(self.summary.get("worlds", 1), 16)
+        with (self.path / name).open("rb") as file:
+            for start in range(0, size, max(size * _BLOCK_BYTES // wanted, _BLOCK_BYTES)):
+                file.seek(start)
+                file.readline()
+                lines += _own_lines(file.readlines(_BLOCK_BYTES))
+        rows = [line.decode() for line in dict.fromkeys(lines)]  # blocks that touch share a line
+        return Excerpt(parse_table([header, *rows]), size <= wanted) if rows else None
 
     def curves(self, name: str) -> dict[str, np.ndarray] | None:
         return thinned(self.path / name)
@@ -89,6 +102,11 @@ class Folder:
             lines = list(itertools.islice(wanted, _MOST_ROWS))
             whole = next(file, None) is None
         return Excerpt(parse_table([header, *lines]), whole) if lines else None
+
+
+def _own_lines(lines: Iterable[bytes]) -> list[bytes]:
+    """World 0's. A run that is still going may end in mid-row."""
+    return [line for line in lines if line.startswith(b"0,") and line.endswith(b"\n")]
 
 
 def _header(file: TextIO) -> str:

@@ -1,6 +1,5 @@
 """The dictionary of a task with cues, and the table of what was picked for each."""
 
-import io
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
@@ -10,8 +9,8 @@ from ...agents.perception.senses import MAX_CUES
 from ..folders.names import PICKS, cue_sound
 from ..statistics import Table, where
 from .folder import Folder
-from .markup import clipped, element, embedded, figure
-from .sound import player, read_excerpt, spectrogram
+from .markup import clipped, element, figure
+from .sound import player, read_excerpt, shaded, spectrogram, top_of_hz
 
 _SOUND_S = 10
 _RANGE_DB, _STEPS = 40, 300
@@ -38,7 +37,7 @@ def _name(folder: Folder, cue: int) -> str:
 def _dictionary(folder: Folder, by_cue: dict[int, Table]) -> Element:
     read = [read_excerpt(folder.path / cue_sound(cue), (0, _SOUND_S)) for cue in by_cue]
     sounds, sr = [y[:, 0] for y, _ in read], read[0][1]
-    high_hz, seconds = _highest_hz(sounds, sr), len(sounds[0]) / sr
+    high_hz, seconds = top_of_hz(sounds, sr), len(sounds[0]) / sr
     levels = _shades([_envelope_db(y) for y in sounds])
     spectra = _shades([spectrogram(y, sr, high_hz, (_STEPS, 64)) for y in sounds])
     titles = "", f"level, over {seconds:.3g} s", f"spectrogram, to {high_hz / 1000:.2g} kHz"
@@ -51,7 +50,7 @@ def _dictionary(folder: Folder, by_cue: dict[int, Table]) -> Element:
         cells = [
             element("th", _name(folder, cue), style="white-space:nowrap"),
             element("td", _outline(level), style="width:34%;min-width:120px"),
-            element("td", _picture(spectrum), style="width:34%;min-width:120px"),
+            element("td", shaded(spectrum, 38), style="width:34%;min-width:120px"),
             element("td", sound),
             element("td", f"{taken} {own['share'][usual]:.0%}"),
         ]
@@ -63,13 +62,6 @@ def _dictionary(folder: Folder, by_cue: dict[int, Table]) -> Element:
     )
     listed = element("div", element("table", *rows), style="overflow-x:auto;overflow-wrap:normal")
     return figure("Dictionary", listed, caption=caption, wide=True)
-
-
-def _highest_hz(sounds: list[np.ndarray], sr: int) -> float:
-    """Half as much again as the frequency below which nearly all their power lies."""
-    below = np.cumsum(sum(abs(np.fft.rfft(y, len(sounds[0]))) ** 2 for y in sounds))
-    share = np.searchsorted(below, 0.99 * below[-1]) / len(below)
-    return float(np.clip(1.5 * share * sr / 2, 1000, sr / 2))
 
 
 def _envelope_db(y: np.ndarray) -> np.ndarray:
@@ -92,13 +84,6 @@ def _outline(heights: np.ndarray) -> Element:
         preserveAspectRatio="none",
         style=f"{_PICTURE};background:#f4f5f1",
     )
-
-
-def _picture(shades: np.ndarray) -> Element:
-    from matplotlib.image import imsave
-
-    imsave(png := io.BytesIO(), shades.round(1), vmin=0, vmax=1, cmap="magma", format="png")
-    return element("img", src=embedded("image/png", png.getvalue()), alt="", style=_PICTURE)
 
 
 def _confusions(folder: Folder, by_cue: dict[int, Table]) -> Element:

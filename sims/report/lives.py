@@ -3,19 +3,27 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ..figures import COLOURS, GREY
-from ..statistics import Table, where
-from .charts import chart, line_figure, strokes
-from .folder import Folder, thinned
-from .markup import counted, figure
+from ...agents.nets.growth import COUNTS
+from ..figures import COLOURS
+from ..folders.names import LINEAGES, VOICE_SOUND, VOICES
+from ..statistics import Table, number
+from .charts import chart, line_figure
+from .family import Genealogy, calls, family_tree
+from .folder import Excerpt, Folder, thinned
+from .markup import figure
 
-_MOST_GROUPS, _MOST_TRAITS = 3, 4
-_MOST_DOTS, _MOST_LINKS, _RATE_BINS = 2500, 3000, 60
+_MOST_GROUPS, _MOST_TRAITS = 3, 8
+_RATE_BINS, _TIME_BINS, _VALUE_BINS, _LEAST_IN_BIN = 60, 120, 60, 30
+_COUNTED = {
+    "links": "links in its net",
+    "units": "hidden units",
+    "taps": "delay taps",
+    "loops": "links that feed back",
+}
 _CAUSES = ("starved", "aged", "eaten", "removed")
 
 
@@ -31,26 +39,43 @@ def census_of(folder: Path, name: str) -> Table | None:
 
 
 def populations(folder: Folder) -> Iterator[Element]:
-    for name, life in list(living_groups(folder).items())[:_MOST_GROUPS]:
+    if not (names := list(living_groups(folder))[:_MOST_GROUPS]):
+        return
+    sample = folder.spread_rows(LINEAGES)
+    genealogy = Genealogy(folder) if sample else None
+    voices = folder.rows(VOICES) if folder.has(VOICE_SOUND) else None
+    for name in names:
         if not (census := census_of(folder.path, name)):
             continue
-        time_s, traits = census["time_s"], list(life.get("traits", ()))[:_MOST_TRAITS]
+        traits = _evolving(folder.scenario["animals"][name], census)
+        heard, lives = _of_group(voices, name), _of_group(sample, name)
+        if genealogy:
+            yield from family_tree(folder, genealogy, name, traits, heard)
+        if heard:
+            yield calls(folder, name, traits, heard)
+        yield from (_cloud(name, trait, census, lives) for trait in traits)
         lines = {"alive": census["alive"], "founders' lines left": census["founder_lines"]}
         yield line_figure(
             f"Numbers: {name}",
-            {label: (time_s, values) for label, values in lines.items()},
+            {label: (census["time_s"], values) for label, values in lines.items()},
             ("time (s)", "number"),
             "In world 0. A founder's line is its descendants by way of mothers alone.",
             from_zero=True,
         )
         yield from _deaths(name, census)
-        if lives := folder.last_rows("lineages.csv"):
-            own = where(lives.columns, group=name)
-            yield from (_family_tree(name, own, trait) for trait in traits[:2] if len(own["group"]))
-        for trait in traits:
-            curve = {"": (time_s, census[trait])}
-            caption = "The mean of the living, in world 0."
-            yield line_figure(f"{trait}: {name}", curve, ("time (s)", trait), caption)
+
+
+def _of_group(excerpt: Excerpt | None, name: str) -> Table | None:
+    if not (excerpt and (rows := excerpt.columns["group"].astype(str) == name).any()):
+        return None
+    return {key: values[rows] for key, values in excerpt.columns.items()}
+
+
+def _evolving(group: dict, census: Table) -> list[str]:
+    """The columns of its inherited traits, and of the size of its net if that can grow."""
+    named = (key for k in group["life"].get("traits", ()) for key in (k, f"parameters.{k}"))
+    traits = [trait for trait in named if trait in census][:_MOST_TRAITS]
+    return traits + [count for count in COUNTS if "growth" in group and count in census]
 
 
 def _deaths(name: str, census: Table) -> Iterator[Element]:
@@ -66,28 +91,34 @@ def _deaths(name: str, census: Table) -> Iterator[Element]:
         yield line_figure(f"Deaths: {name}", rates, labels, "In world 0.", from_zero=True)
 
 
-def _family_tree(name: str, lives: Table, trait: str) -> Element:
-    """Everyone by birth and trait, and the survivors' lines of mothers back through them."""
-    birth_s, values = lives["birth_s"], lives[trait]
-    rows = {animal: row for row, animal in enumerate(lives["animal"].tolist())}
-    survivors = np.flatnonzero(np.isnan(lives["death_s"]))
-    every, lines = -(-len(values) // _MOST_DOTS), []
-    drawn: set[int] = set()
-    for survivor in survivors.tolist():
-        line = [survivor]
-        while line[-1] not in drawn and len(drawn) < _MOST_LINKS:
-            drawn.add(line[-1])
-            if (mother := rows.get(lives["mother"][line[-1]])) is not None:
-                line.append(mother)
-        lines.append((birth_s[line], values[line]))
-    with chart(("time of birth (s)", trait), wide=True) as (axes, svg):
-        dot: Any = {"marker": "o", "ls": "", "mew": 0, "rasterized": True}
-        axes.plot(birth_s[::every], values[::every], c=GREY, ms=3, alpha=0.25, **dot)
-        strokes(axes, lines, c=COLOURS[0], lw=1.1)
-        axes.plot(birth_s[survivors], values[survivors], c=COLOURS[1], ms=4, **dot)
-        axes.set_xmargin(0.005)
-    caption = f"The last {counted(len(values), 'individual')} of world 0"
-    caption += f"; one in {every} of the dead is drawn." if every > 1 else "."
-    legend = {"alive at the end": COLOURS[1], "their lines of mothers": COLOURS[0], "others": GREY}
-    title = f"Lineages and {trait}: {name}"
-    return figure(title, svg, caption=caption, legend=legend, wide=True)
+def _cloud(name: str, trait: str, census: Table, lives: Table | None) -> Element:
+    """How a trait was spread among those born at each time, under the mean of the living."""
+    from matplotlib.colors import to_rgba
+
+    stop = np.flatnonzero(census["alive"]).max(initial=0) + 2  # they may have died out
+    time_s, means = census["time_s"][:stop], census[trait][:stop]
+    with chart(("time (s)", _COUNTED.get(trait, trait)), height=190) as (axes, svg):
+        if lives and trait in lives and time_s[-1] > time_s[0]:
+            values = lives[trait]
+            low, high = np.quantile(values, [0.001, 0.999], method="nearest")
+            if trait in COUNTS:
+                edges = np.arange(low - 0.5, high + 1)
+                axes.locator_params("y", integer=True, min_n_ticks=1)
+            else:
+                edges = np.histogram_bin_edges(values, _VALUE_BINS, (low, high))
+            columns = int(np.clip(len(values) // _LEAST_IN_BIN, 1, _TIME_BINS))
+            times_s = np.linspace(time_s[0], time_s[-1], columns + 1)
+            counts, _, _ = np.histogram2d(values, lives["birth_s"], (edges, times_s))
+            shades = (counts / counts.max(axis=0).clip(1)) ** 0.7
+            colours = np.ones((*shades.shape, 4)) * to_rgba(COLOURS[0])
+            colours[..., 3] = shades.round(1)
+            extent = times_s[0], times_s[-1], edges[0], edges[-1]
+            axes.imshow(colours[::-1], extent=extent, aspect="auto", interpolation="none")
+            axes.use_sticky_edges = False
+            axes.autoscale()
+        axes.plot(time_s, means, c=COLOURS[1], lw=1.2)
+    known = means[~np.isnan(means)]
+    caption = f"The mean went from {number(known[0])} to {number(known[-1])}." if len(known) else ""
+    legend = {"those born then": COLOURS[0]} if lives else {}
+    legend |= {"the mean of the living, in world 0": COLOURS[1]}
+    return figure(f"{trait}: {name}", svg, caption=caption, legend=legend)

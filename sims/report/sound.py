@@ -85,3 +85,19 @@ def _mp3(y: np.ndarray, sr: int, high_hz: float) -> bytes:
     y = soxr.resample(y, sr, rate)
     soundfile.write(mp3 := io.BytesIO(), y, rate, format="MP3")
     return mp3.getvalue()
+
+
+def top_of_hz(sounds: list[np.ndarray], sr: int) -> float:
+    """Half as much again as the frequency below which nearly all their power lies."""
+    below = np.cumsum(sum(abs(np.fft.rfft(y, len(sounds[0]))) ** 2 for y in sounds))
+    share = np.searchsorted(below, 0.99 * below[-1]) / len(below)
+    return float(np.clip(1.5 * share * sr / 2, 1000, sr / 2))
+
+
+def shaded(shades: np.ndarray, height_px: int) -> Element:
+    """A small spectrogram with no axes, from values of 0 to 1."""
+    from matplotlib.image import imsave
+
+    imsave(png := io.BytesIO(), shades.round(1), vmin=0, vmax=1, cmap="magma", format="png")
+    style = f"display:block;width:100%;height:{height_px}px;margin:0;border-radius:4px"
+    return element("img", src=embedded("image/png", png.getvalue()), alt="", style=style)

@@ -77,10 +77,10 @@ class Owners:
 
 
 def heritable(world: World) -> list[str]:
-    return list(dict.fromkeys(name for each in world.cohorts.values() for name in _evolving(each)))
+    return list(dict.fromkeys(name for each in world.cohorts.values() for name in evolving(each)))
 
 
-def _evolving(cohort: Cohort) -> list[str]:
+def evolving(cohort: Cohort) -> list[str]:
     """Its inherited traits, and the size of its net if that can grow."""
     return [*cohort.heritable, *(COUNTS if cohort.growth and cohort.life else ())]
 
@@ -169,7 +169,7 @@ def life_metrics(world: World) -> dict[str, float]:
             own["call_rate_hz"] = sums["calls"].sum() / present_s
         if len(rows := rows[rows["alive"] > 0]):
             own |= {key: rows[key] for key in ("generation", "founder_lines")}
-            own |= {key: rows["traits"][key] for key in _evolving(world.cohorts[name])}
+            own |= {key: rows["traits"][key] for key in evolving(world.cohorts[name])}
         metrics |= {f"{name}.{key}": float(np.mean(value)) for key, value in own.items()}
     return metrics
 

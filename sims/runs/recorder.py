@@ -33,6 +33,7 @@ from .dictionary import dictionary_files, write_dictionary_of_run
 from .lineages import has_died_out, life_metrics, life_notes, summed_tallies
 from .policies import Policy, driven_world
 from .tables import RunTables
+from .voices import VoiceSamples
 
 AUDIO = "audio.wav"
 _SAVE_POND_S, _SAVE_OTHER_S = 5.0, 60.0  # the least time on the clock between two checkpoints
@@ -46,9 +47,10 @@ class RunResult(Result):
     scenario: Scenario
 
 
-def recording_needs(scenario: Scenario) -> Needs:
+def recording_needs(scenario: Scenario, bare: bool = False) -> Needs:
     """What a `Recorder` reads."""
-    return Needs(True, scenario.record.tracks_hz, traced=int(scenario.record.audio))
+    traced = scenario.record.audio or (bool(scenario.living) and not bare)
+    return Needs(True, scenario.record.tracks_hz, traced=int(traced))
 
 
 def final_files(scenario: Scenario) -> list[str]:
@@ -60,8 +62,8 @@ def final_files(scenario: Scenario) -> list[str]:
 class Recorder:
     """Writes a run's folder, whether or not someone watches. Making one writes nothing.
 
-    `bare` leaves out the notes on settings, scenario.toml, report.html and the checkpoint, as a
-    sweep's cells do. `policy` is the one that drives the world.
+    `bare` leaves out the notes on settings, scenario.toml, report.html, the checkpoint and a pond's
+    voices, as a sweep's cells do. `policy` is the one that drives the world.
     """
 
     def __init__(
@@ -72,6 +74,7 @@ class Recorder:
             warnings.warn(note, stacklevel=3)
         self._world, self._bare, self._policy = world, bare, policy
         self._soundtrack = Soundtrack(world, resumed) if world.scenario.record.audio else None
+        self._voices: VoiceSamples | None = None
         self._adding: Future | None = None
         self._contents: dict[str, Any] | None = None
         # This compiles while Ctrl-C still leaves nothing behind. It also drops the founders' births
@@ -133,6 +136,8 @@ class Recorder:
             files.enter_context(contextlib.closing(self._tables))
             if saved:
                 self._tables.measures.restore(saved.measures)
+            if self._world.scenario.living and not self._bare:
+                self._voices = VoiceSamples(self._world, saved.measures if saved else {})
             if self._soundtrack:
                 if not saved:
                     reserve(folder, AUDIO)
@@ -144,6 +149,8 @@ class Recorder:
     def add(self, stretch: Results, tick: int) -> None:
         """A stretch that ended at `tick`."""
         self._tables.add(stretch, tick)
+        if self._voices:
+            self._voices.add(stretch, tick)
         if self._soundtrack:
             self._soundtrack.add(stretch.trace[0])
 
@@ -169,6 +176,8 @@ class Recorder:
         if self._soundtrack and self._world.scenario.record.calls:
             reserve(self.folder, RAVEN, AUDACITY)
             write_labels(self.folder, self._world, contents["seconds"])
+        if self._voices:
+            self._voices.write(self.folder)
         if not self._bare:
             write_report(self.folder)
         return RunResult(self.folder, summary, self._world.scenario)
@@ -194,7 +203,8 @@ class Recorder:
             return
         self._catch_up()
         tables = self._tables
-        save_checkpoint(self.folder, self._world, tables.measures.state(), tables.paths)
+        kept = tables.measures.state() | (self._voices.state() if self._voices else {})
+        save_checkpoint(self.folder, self._world, kept, tables.paths)
 
     def _remix(self, progress: bool) -> Iterator[None]:
         """A checkpoint holds no sound in flight, so world 0 is run and mixed again up to now.

@@ -22,6 +22,7 @@ from .policies import check_same_roles, driven_world
 from .recorder import AUDIO, Recorder, RunResult, final_files, recording_needs
 from .repeating import source_of
 from .sizes import MEND, audio_bytes, table_bytes
+from .voices import voice_files
 
 
 def run(
@@ -80,7 +81,7 @@ def run(
     chosen = seeded(chosen)
     world = driven_world(chosen, recording_needs(chosen), driving, threads)
     recorder = Recorder(world, policy=driving, resumed=bool(output.begun))
-    with output.open(CHECKPOINT, *final_files(chosen)) as folder:
+    with output.open(CHECKPOINT, *final_files(chosen), *voice_files(chosen)) as folder:
         if (summary := finished_summary(folder, chosen)) is not None:
             return RunResult(folder, summary, chosen)
         if saved := resumable(folder, chosen):

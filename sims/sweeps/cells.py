@@ -116,7 +116,7 @@ def _simulate(job: Job, files: Mapping[str, bytes], scratch: Path, out: Path) ->
     made_for, world = vars(_spare).pop("world", (None, None))
     if made_for != (making := (job.toml, job.threads, function and function.roles, code)):
         scenario = _unpacked(job, files, scratch)
-        world = driven_world(scenario, recording_needs(scenario), function, job.threads)
+        world = driven_world(scenario, recording_needs(scenario, bare=True), function, job.threads)
     world.restart(job.seed)
     if function:
         function.drive(world)

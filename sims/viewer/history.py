@@ -14,7 +14,7 @@ from ...envs.drawing.activity import voices_of
 from ...envs.engine.events import CATCH, CHALLENGE, CHOICE
 from ...envs.inspection import shown_state
 from ...envs.results import Results
-from ..runs.lineages import Owners
+from ..runs.lineages import Owners, evolving
 
 VERBS = {CHOICE: "chose", CATCH: "caught", CHALLENGE: "challenged"}
 _COLUMNS = 300
@@ -62,7 +62,7 @@ class Population:
     def __init__(self, world: World) -> None:
         self.name, self._tick_hz = next(iter(world.scenario.living)), world.ear.tick_hz
         self._group = list(world.cohorts).index(self.name)
-        self._keys = ["time_s", "alive", "founder_lines", *world.cohorts[self.name].heritable]
+        self._keys = ["time_s", "alive", "founder_lines", *evolving(world.cohorts[self.name])]
         self._rows = np.zeros((0, len(self._keys)))
         if world.ecology:
             self.add(world.ecology.census())

@@ -48,9 +48,10 @@ def draw_inspector(column: Column, session: Session, scene: Scene, number: int) 
     if isinstance(group, Group):
         _draw_vitals(column, world, source)
         draw_kin(column, world, cohort, number)
-        _draw_ears(column, world, probes, row)
+        _draw_ears(column, world, probes, row, 140 * bool(cohort.architecture))
         if cohort.architecture:
-            draw_brain(column, world, cohort, number)
+            below = 90 * bool(cohort.reflexes) + 56 * (group.control != "ideal")
+            draw_brain(column, world, cohort, number, column.room - below)
         else:
             _draw_state(column, group, state_of(world, number), probes, row)
         _draw_rules(column, world, cohort, number)
@@ -90,11 +91,11 @@ def _draw_vitals(column: Column, world: World, animal: np.void) -> None:
     column.meter("Energy", energy, GOOD if energy > LOW_SHARE else ALARM, left)
 
 
-def _draw_ears(column: Column, world: World, probes: Probes, row: int) -> None:
+def _draw_ears(column: Column, world: World, probes: Probes, row: int, spared: int) -> None:
     pen, ear = column.pen, world.ear
     span = f"{hertz(ear.low_hz)} up to {hertz(ear.high_hz)}, {probes.ears.seconds:.2g} s"
     column.heading("What it hears", span)
-    height = 48 if column.room > 420 else 32
+    height = 48 if column.room - spared > 420 else 22 if spared else 32
     for side, name in enumerate(("left", "right")):
         column.take(3 * side)
         place = column.take(height, _GUTTER)

@@ -10,7 +10,6 @@ from ...envs import World
 from ...envs.drawing.colours import GOLD, PITCHES, QUIET, TEXT, WELL
 from ...envs.drawing.legend import clock_time
 from ...envs.drawing.scene import Scene
-from ...envs.drawing.sprites import HEADINGS
 from .column import Column, heat_map
 from .life_panel import draw_population
 from .question_panel import draw_dictionary
@@ -48,7 +47,7 @@ def draw_overview(column: Column, session: Session, scene: Scene) -> None:
     if session.questions:
         draw_dictionary(column, session.questions)
         return
-    draw_population(column, session)
+    draw_population(column, session, scene)
     meets = world.groups["seeks"].any() or world.groups["judges"].any()
     draw_raster(column, session, column.room * (0.62 if meets else 1))
     if meets and column.room > 55:
@@ -84,8 +83,7 @@ def _habit(world: World, name: str) -> str:
 
 
 def draw_icon(column: Column, scene: Scene, number: int, at: tuple[int, int], size: int) -> None:
-    costume = scene.costumes[scene.world.sources["group"][0, number]]
-    picture = scene.wardrobe.picture(costume, column.pen.px(size), HEADINGS // 4)
+    picture = scene.icon(number, column.pen.px(size))
     column.pen.canvas.blit(picture, picture.get_rect(center=at))
 
 
@@ -137,8 +135,8 @@ def _draw_news(column: Column, session: Session, scene: Scene) -> None:
         column.paragraph("Nothing yet.")
     for item in list(reversed(news))[: int(column.room / 23)]:
         place = column.take(23)
-        pen.text(clock_time(item.time_s), place.midleft, 12, QUIET, anchor="midleft")
-        x = place.left + pen.px(60)
+        time = pen.text(clock_time(item.time_s), place.midleft, 12, QUIET, anchor="midleft")
+        x = max(place.left + pen.px(60), time.right + pen.px(10))
         verbs = f" {item.verb}", ""
         for number, animal_id, verb in zip((item.who, item.whom), item.ids, verbs, strict=True):
             draw_icon(column, scene, number, (x + pen.px(10), place.centery), 15)

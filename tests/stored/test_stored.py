@@ -117,7 +117,8 @@ def test_a_sweep_runs_only_its_missing_cells():
 
 @pytest.mark.parametrize("folder", ["run", "pond", "evolved-net", "evolved-traits", "sweep"])
 def test_a_report_is_written_again(folder):
-    assert "<figure" in write_report(folder).read_text(encoding="utf-8")
+    page = write_report(folder).read_text(encoding="utf-8")
+    assert ("Family tree" if folder == "pond" else "<figure") in page
 
 
 @pytest.mark.parametrize("source", ["run", "pond", "evolved-traits", "sweep/conditions/1.toml"])

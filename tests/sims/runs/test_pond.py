@@ -291,7 +291,7 @@ def test_dying_out_is_noted_and_evolve_points_to_run():
 
 def test_the_report_shows_numbers_deaths_traits_and_lineages(whole):
     page = (whole.folder / "report.html").read_text(encoding="utf-8")
-    for title in "Numbers", "Deaths", "level_db", "Lineages and activation_hz":
+    for title in "Numbers", "Deaths", "level_db", "Family tree", "Calls":
         assert f"<h3>{title}: critters</h3>" in page
 
 
