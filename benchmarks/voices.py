@@ -19,7 +19,7 @@ import numpy as np
 import soundfile
 import soxr
 
-KINDS, SEEDS = ("best", "notes"), (1,)
+KINDS, SEEDS = ("best", "notes"), (1, 2, 3)
 SECONDS, METRES, NOISE_DB = 18, 5, 35
 JUDGE_SR, CLIP_S = 48_000, 3
 SCENARIO = f"""

@@ -63,7 +63,7 @@ def test_loud_traffic_masks_distant_neighbours_and_keeps_females_from_choosing()
 
 
 def test_a_new_species_has_a_female_who_knows_him_and_evolves_to_call_others_to_food():
-    call = Call(notes={"trill": {"duration_s": 0.6, "pitch_hz": 1500, "pulse_hz": 25}})
+    call = Call(notes={"trill": {"duration_s": 0.4, "pitch_hz": 1500, "pulse_hz": 25}})
     calls = [Utterance(call, 1, pitch).waveform(22_050) for pitch in (1, 1.02, 0.99, 1.01)]
     y = np.concatenate([np.pad(0.1 * each / each.std(), 15_000) for each in calls])
     soundfile.write("pond.wav", y + np.random.default_rng(0).normal(0, 0.003, len(y)), 22_050)
