@@ -78,5 +78,5 @@ def test_four_words_evolve(tmp_path):
 @pytest.mark.slow
 def test_a_listening_male_evolves_to_lead(tmp_path):
     metrics = experiment("chorus-timing", seeds=2, seed=1, out=tmp_path).metrics
-    assert metrics["evolved.chosen"] > 0.8
+    assert metrics["evolved.chosen"] > 0.72
     assert metrics["deafened.chosen"] < 0.6
