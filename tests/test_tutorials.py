@@ -70,7 +70,8 @@ def test_a_new_species_has_a_female_who_knows_him_and_evolves_to_call_others_to_
     follow("new-species.md")
     night = json.loads(Path("night/summary.json").read_text())["metrics"]
     assert night["females.chose_share"] > 0.5
-    slower, same, faster = where(read_table("tempo/results.csv"), stimulus="A")["share"]
+    choices = where(read_table("tempo/results.csv"), stimulus="toad.toml (A)")
+    slower, same, faster = choices["share"]
     assert min(slower, faster) > 0.75 > same
     metrics = json.loads(Path("toads/summary.json").read_text())["metrics"]
     assert metrics["score"] > 1.2 * max(metrics["starting_score"], metrics["muted_score"])
