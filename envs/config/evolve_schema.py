@@ -28,7 +28,7 @@ def _flattened(reward: Any) -> Any:
     """TOML reads `listener.right = 1` as a table within the table."""
     if not isinstance(reward, dict):
         return reward
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in reward.items():
         inner = value.items() if isinstance(value, dict) else ()
         flat |= {f"{key}.{tally}": weight for tally, weight in inner} or {key: value}

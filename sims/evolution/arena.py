@@ -80,17 +80,17 @@ class WorldArena:
         games: int,
         wanted: Collection[str],
         threads: int | None,
+        traced: int = 0,
     ) -> None:
         sources = sum(group.count for group in scenario.animals.values()) + len(scenario.speakers)
         batches = -(-games // max(_MOST_SLOTS * thread_count(threads) // sources, 64))
-        needs = Needs(genomes=genomes, awaited=_awaited(scenario, set(wanted)))
+        needs = Needs(traced=traced, genomes=genomes, awaited=_awaited(scenario, set(wanted)))
         self.world = World(with_worlds(scenario, -(-games // batches)), needs, threads=threads)
         self.wanted, self.ticks = wanted, ticks_needed(self.world, wanted)
 
     def play(self, match: Match) -> Played:
         world, episodes = self.world, len(match.episodes.seeds)
-        for name, phenotypes in match.phenotypes.items():
-            put_phenotypes(world, name, phenotypes)
+        self._take_genes(match)
         games = episodes * len(next(iter(match.lineups.values())))
         results = {name: np.empty((games, world.n_animals)) for name in self.wanted}
         ticks = activations = 0
@@ -105,7 +105,18 @@ class WorldArena:
         shaped = {k: values.reshape(-1, episodes, world.n_animals) for k, values in results.items()}
         return Played(shaped, ticks * world.n_animals, activations)
 
-    def _play_batch(self, match: Match, teams: np.ndarray, episodes: np.ndarray) -> None:
+    def stage(self, match: Match) -> World:
+        """At the start of the first team's episodes, which must be as many as its worlds."""
+        episodes = np.arange(self.world.n_worlds)
+        self._take_genes(match)
+        self._line_up(match, 0 * episodes, episodes)
+        return self.world
+
+    def _take_genes(self, match: Match) -> None:
+        for name, phenotypes in match.phenotypes.items():
+            put_phenotypes(self.world, name, phenotypes)
+
+    def _line_up(self, match: Match, teams: np.ndarray, episodes: np.ndarray) -> None:
         world = self.world
         for name, lineup in match.lineups.items():
             cohort, own = world.cohorts[name], lineup[teams, episodes % lineup.shape[1]]
@@ -114,6 +125,10 @@ class WorldArena:
             if reflexes := match.phenotypes[name].reflexes:
                 world.tune_reflexes(name, [parameters[own] for parameters in reflexes])
         world.reset(match.episodes.seeds[episodes], match.episodes.cues[episodes])
+
+    def _play_batch(self, match: Match, teams: np.ndarray, episodes: np.ndarray) -> None:
+        world = self.world
+        self._line_up(match, teams, episodes)
         most = max(_ANIMAL_TICKS // world.animals.size, 64)
         for done in range(0, self.ticks, most):
             world.advance(min(most, self.ticks - done))

@@ -177,8 +177,7 @@ def _summary(
     metrics |= {f"{whose}fitness": each.fitness for whose, each in trials.items()}
     if len(answering := population.arena.world.answering):
         heard, unheard = (Answers(t.cues, t.results["pick"][:, answering]) for t in (trial, muted))
-        crowned = load_scenario(scenario, brain=folder / CHAMPION)
-        metrics |= write_dictionary(folder, crowned, heard, unheard)
+        metrics |= write_dictionary(folder, population.traced_world(champion), heard, unheard)
     for name in trial.groups:
         metrics |= _group_metrics(population, champion, name, trial)
     for name, numbers in population.judge.groups.items():

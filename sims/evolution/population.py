@@ -12,7 +12,7 @@ from ...agents.nets.brain import Brain
 from ...agents.traits import usual_value
 from ...core.archives import with_prefix
 from ...core.memory import check_memory
-from ...envs import Scenario, load_scenario
+from ...envs import Scenario, World, load_scenario
 from ...envs.checks.task import vain_tallies, weighted
 from ...envs.checks.world import world_notes
 from ..runs.running import seeded
@@ -118,6 +118,13 @@ class Population:
         """
         champions = {name: vector[None] for name, vector in (among or {}).items()}
         return self._trial(self._roomy, self._founders | champions)
+
+    def traced_world(self, champion: Champion) -> World:
+        """Clones of a champion, with a world for each of the task's cues."""
+        count, vectors = len(self.scenario.task.cues), {k: v[None] for k, v in champion.items()}
+        arena = WorldArena(self._roomy, dict.fromkeys(champion, 1), count, RESULTS, 1, count)
+        episodes = draw_episodes(self.scenario.task, self._rng(_Draw.TEST), count)
+        return arena.stage(self._clones(vectors, episodes))
 
     def brains(self, champion: Champion, **extras: Any) -> list[Brain]:
         return [self.genomes[name].champion(vector, **extras) for name, vector in champion.items()]

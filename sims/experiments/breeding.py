@@ -1,8 +1,7 @@
 """What the experiments on evolution share."""
 
-import contextlib
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,17 +22,13 @@ class Bred(NamedTuple):
     def test(self, settings: Mapping[str, Any] | None = None) -> Trial:
         return self.population.test(self.champion, settings)
 
-    @contextlib.contextmanager
-    def scenario(self, settings: Mapping[str, Any]) -> Iterator[Scenario]:
-        """With the champion's brains, as `tungara run --brain` would load it."""
+    def world(self, settings: Mapping[str, Any], needs: Needs | None = None) -> World:
+        """Worlds of the champion, as `tungara run --brain` would make them."""
         population = self.population
         with tempfile.TemporaryDirectory() as folder:
             save_brains(file := Path(folder, "champion.npz"), population.brains(self.champion))
-            yield load_scenario(population.scenario, settings, brain=file)
-
-    def world(self, settings: Mapping[str, Any], needs: Needs | None = None) -> World:
-        with self.scenario(settings) as scenario:
-            return World(scenario, needs, threads=self.population.threads)
+            scenario = load_scenario(population.scenario, settings, brain=file)
+            return World(scenario, needs, threads=population.threads)
 
 
 def breed(plan: Plan, scenario: Scenario, seed: int) -> Bred:

@@ -92,8 +92,8 @@ def _rows(name: str, counts: tuple[int, ...], shown: int, each: int, plan: Plan)
         for seed in plan.seeds:
             bred, words = breed(plan, scenario, seed), {}
             if count == shown and seed == plan.seeds[0]:
-                with bred.scenario({}) as crowned:
-                    words["sounds"], words["sr"] = cue_sounds(crowned, None)
+                sounds, sr = cue_sounds(bred.population.traced_world(bred.champion))
+                words = {"sounds": sounds, "sr": sr}
             yield {"cues": count, "seed": seed, "words": words} | _measures(bred, count)
 
 

@@ -57,13 +57,13 @@ def information_bits(counts: np.ndarray, episodes: int) -> float:
 
 
 def write_dictionary(
-    folder: Path, scenario: Scenario, heard: Answers, muted: Answers, policy: Policy | None = None
+    folder: Path, world: World, heard: Answers, muted: Answers
 ) -> dict[str, float]:
-    """picks.csv, and a sound for each cue. Returns the metrics of the language."""
+    """picks.csv, and the `cue_sounds` of `world`. Returns the metrics of the language."""
     import soundfile
 
-    task = scenario.task
-    sounds, sr = cue_sounds(scenario, policy)
+    task = world.scenario.task
+    sounds, sr = cue_sounds(world)
     remove(folder, *(files := dictionary_files(task)))
     with writing(folder, *files):
         _write_picks(folder / PICKS, task, heard.counts(task))
@@ -92,7 +92,9 @@ def write_dictionary_of_run(folder: Path, world: World, policy: Policy | None) -
             _answers(load_scenario(scenario, changes), policy, world.threads)
             for changes in (many, many | muting)
         )
-        return write_dictionary(folder, scenario, heard, muted, policy)
+        each = load_scenario(scenario, {"run.worlds": cues})
+        traced = driven_world(each, Needs(traced=cues), policy, 1)
+        return write_dictionary(folder, traced, heard, muted)
     except Exception as error:
         if isinstance(error, OSError) or not policy:
             raise
@@ -102,17 +104,16 @@ def write_dictionary_of_run(folder: Path, world: World, policy: Policy | None) -
         return {}
 
 
-def cue_sounds(scenario: Scenario, policy: Policy | None) -> tuple[dict[int, np.ndarray], int]:
+def cue_sounds(world: World) -> tuple[dict[int, np.ndarray], int]:
     """What reaches the first who answers, from the others, in one episode played with each cue.
 
-    They share a seed and a gain, so a sender has the same level and onset in all of them.
+    There is a traced world for each. They share a seed and a gain, so a sender has the same level
+    and onset in all of them.
     """
-    cues = np.flatnonzero(scenario.task.cues) + 1
-    scenario = load_scenario(scenario, {"run.worlds": len(cues)})
-    world = driven_world(scenario, Needs(traced=len(cues)), policy, 1)
-    world.reset(world.state.worlds["seed"][0], cues)
+    scenario, cues = world.scenario, np.flatnonzero(world.scenario.task.cues) + 1
+    world.reset(world.state.worlds["seed"][0], np.arange(world.n_worlds) + 1)
     ticks = min(world.answer_ticks.stop, round(_LONGEST_S * world.ear.tick_hz))
-    frames, listener = world.advance(ticks).trace, world.answering[0]
+    frames, listener = world.advance(ticks).trace[cues - 1], world.answering[0]
     frames["sound"][..., listener] = SILENT
     ears = np.zeros((*frames.shape[:2], 1), MICROPHONE)
     for axis in "x_m", "y_m":
@@ -139,8 +140,8 @@ def _write_picks(path: Path, task: Task, counts: np.ndarray) -> None:
             answers = counts[cue - 1, picks]
             table.add(
                 cue=cue,
-                pick=np.array([task.word_for(pick) for pick in picks]),
-                right=1 * (picks == task.right_pick(cue)),
+                pick=np.array([task.word_for(pick) for pick in picks.tolist()]),
+                right=1 * (picks == task.right_pick(int(cue))),
                 answers=answers,
                 share=answers / answers.sum(),
             )

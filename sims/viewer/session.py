@@ -35,6 +35,8 @@ class Refusal(Exception):
 class Session:
     """A task with cues goes on through episode after episode, of which the first is recorded."""
 
+    probes: Probes
+
     def __init__(self, world: World, show: Show, selected: int | None = None) -> None:
         self.world, self.name, self.end_tick = world, show.name, show.end_tick
         self.recorder = Recorder(world, policy=show.policy)

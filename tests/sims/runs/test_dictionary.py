@@ -31,6 +31,13 @@ def test_an_evolutions_dictionary_is_of_its_test_episodes_and_is_renewed(tmp_pat
     assert f"{metrics['information_bits']:.2f} bits" in page
 
 
+def test_a_cue_that_never_comes_has_no_word(tmp_path):
+    settings = BRIEF | {"task.cues": [1, 0, 1], "evolve.relatedness": "unrelated"}
+    result = evolve("signals", generations=1, seed=1, settings=settings, threads=1, out=tmp_path)
+    assert sorted(path.name for path in tmp_path.glob("*.wav")) == ["cue-1.wav", "cue-3.wav"]
+    assert (set(result.table("picks")["cue"]), result.metrics["cue_bits"]) == ({1, 3}, 1)
+
+
 def test_a_policy_that_always_says_yes_sends_nothing(tmp_path):
     short = {"run.seconds": 0.5, "task.answer_s": [0.3, 0.5]}
     result = run(
