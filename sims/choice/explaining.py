@@ -48,7 +48,11 @@ def _why_no_choice(stage: Stage) -> str:
             "played alone; the two may mask each other, or they may need longer"
         )
     why = f", since {a}" if a == b else f". They refused A since {a}; and B since {b}"
-    return why if female.deaf or "world.bands" in why else f"{why}. {_OTHER_FEMALES}"
+    return (
+        why
+        if female.deaf or female.recogniser or "world.bands" in why
+        else f"{why}. {_OTHER_FEMALES}"
+    )
 
 
 def _unheard_notes(stages: Sequence[Stage], key: str, labels: Sequence[str]) -> Iterator[str]:

@@ -106,6 +106,13 @@ def stage(
         for name in SPEAKERS
     }
     periods_s = _periods_s(playbacks, longest_s, _GAP_S + usual_value(listener.attention.bridge_s))
+    grown_s = max((periods_s[name] for name in cuts if not playbacks[name].period_s), default=0)
+    if grown_s > USUAL_PERIOD_S:
+        warnings.warn(
+            f"a call lasts {max(longest_s.values()):.3g} s, so the period is {grown_s:g} s to keep "
+            "the two apart; cut one call out of a crowded recording, or set both.period_s",
+            stacklevel=2,
+        )
     for name, period_s in periods_s.items():
         calls = cuts.get(name, [])
         if calls:
@@ -194,12 +201,6 @@ def _periods_s(
                 f"{name}.period_s: {playback.period_s:g} s is shorter than its sound, which lasts "
                 f"{longest_s[name]:.3g} s; lengthen it"
             )
-    if usual_s > USUAL_PERIOD_S and not all(each.period_s for each in playbacks.values()):
-        warnings.warn(
-            f"a call lasts {max(calls_s):.3g} s, so the period is {usual_s:g} s to keep the two "
-            "apart; cut one call out of a crowded recording, or set both.period_s",
-            stacklevel=3,
-        )
     return periods_s
 
 

@@ -25,7 +25,6 @@ duration_s = {seconds}
 pitch_hz = 1500
 pulse_hz = {pulse_hz}
 """
-pytestmark = pytest.mark.filterwarnings("ignore:.*keep the two apart")
 
 
 def pulses(side, hz, seconds=1.0):

@@ -27,7 +27,7 @@ def test_females_approach_a_new_recording_of_their_label(survey, brain, tmp_path
     assert (own >= 10, wrong) == (True, 0)
 
 
-@pytest.mark.filterwarnings("ignore:.*chose either")
+@pytest.mark.filterwarnings("ignore:.*recogniser took no call")
 def test_it_is_the_net_that_keeps_her_from_other_species(survey, brain, tmp_path):
     files = survey / "gray-treefrog-3.wav", survey / "tungara-male-3.wav"
     assert choices(files, tmp_path / "1", females(brain, "spring-peeper")) == [0, 0]
