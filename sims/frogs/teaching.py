@@ -9,9 +9,10 @@ from ...agents.nets.brain import Brain
 from ...core.errors import InputError, suggest
 from ...core.random import MAX_SEED, fresh_seed
 from ..outputs import check_new
+from .female import make_female
 from .male import make_male
 
-MAKERS = {"male": make_male}
+MAKERS = {"male": make_male, "female": make_female}
 
 
 def teach(
