@@ -239,6 +239,8 @@ def valid_settings(draw):
             "again": draw(st.booleans()),
         }
         settings |= {f"animals.g{index}.{key}": value for key, value in own.items()}
+        if own["species"] == "tungara-net-female":  # her net hears these, and others are refused
+            settings["world.bands"] = 16
     return settings
 
 
