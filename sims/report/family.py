@@ -17,7 +17,7 @@ from .sound import player, read_excerpt, shaded, spectrogram, top_of_hz
 
 _TAIL_BYTES = 100_000_000  # about a million lives
 _LIVING_TIPS, _DEAD_TIPS, _MOST_LIVES = 40, 50, 30_000
-_MOST_CALLS, _MOST_TRAITS, _RANGE_DB = 16, 4, 40
+_EARLIER_CALLS, _LATE_CALLS, _MOST_TRAITS, _RANGE_DB = 10, 6, 4, 40
 _INK = "#1d2528"
 
 
@@ -59,12 +59,40 @@ def _some(items: list, count: int) -> list:
     return [items[k * len(items) // count] for k in range(count)] if len(items) > count else items
 
 
-def family_tree(
-    folder: Folder, lives: Genealogy, name: str, traits: list[str], voices: Table | None
+def family(
+    folder: Folder, lives: Genealogy | None, name: str, traits: list[str], voices: Table | None
 ) -> Iterator[Element]:
-    heard = voices["animal"].tolist()[-_MOST_CALLS:] if voices else []
-    if not ((tree := lives.tree(name, heard)) and tree["generation"].any()):
-        return
+    heard = voices["animal"].tolist() if voices else []
+    late = voices["time_s"] == voices["time_s"].max() if voices else np.zeros(0, bool)
+    played = _spread(late, np.arange(len(heard)))  # they are in order of pitch
+    if lives and (tree := lives.tree(name, heard)) and tree["generation"].any():
+        drawn, played = _tree(folder, tree, traits, heard, late)
+        caption = (
+            f"The lines of mothers of {counted(int(np.isnan(tree['death_s']).sum()), 'survivor')} "
+            "(dots) and of some of the dead, in world 0. A line with no mother is a founder's or "
+            f"an immigrant's{'' if lives.whole else ', or began before the part that is shown'}. "
+            "Fathers are not drawn, so branches may interbreed."
+        )
+        caption += " The numbered animals can be heard below." * bool(heard)
+        yield figure(f"Family tree: {name}", drawn, caption=caption, wide=True)
+    if voices:
+        yield _calls(folder, name, traits, {key: each[played] for key, each in voices.items()})
+
+
+def _spread(late: np.ndarray, places: np.ndarray) -> list[int]:
+    """The rows of the earlier callers, and of the few `late` ones that lie furthest apart."""
+    rows = np.flatnonzero(late)
+    chosen = rows[np.argsort(places[rows])[:1]].tolist()
+    while len(chosen) < min(_LATE_CALLS, len(rows)):
+        gaps = abs(places[rows, None] - places[chosen]).min(axis=1) - np.isin(rows, chosen)
+        chosen.append(rows[gaps.argmax()])
+    return [*np.flatnonzero(~late)[:_EARLIER_CALLS], *sorted(chosen, key=lambda row: -places[row])]
+
+
+def _tree(
+    folder: Folder, tree: Table, traits: list[str], heard: list[int], late: np.ndarray
+) -> tuple[Element, list[int]]:
+    """The picture, and which of those `heard` are numbered in it."""
     from matplotlib.collections import LineCollection
 
     rows = {animal: row for row, animal in enumerate(tree["animal"].tolist())}
@@ -75,6 +103,7 @@ def family_tree(
     end_s = folder.summary["seconds"] if alive.any() else tree["death_s"].max()
     is_tip = alive | ~np.isin(range(len(rows)), mothers) | np.isin(range(len(rows)), marked)
     joints, tips = _lay_out(mothers, is_tip, values)
+    played = _spread(late, tips[marked])
     last_s, young = np.where(alive, end_s, tree["death_s"]), np.flatnonzero(mothers >= 0)
     fork_s = birth_s[mothers[young]]
     elbows = [fork_s, joints[mothers[young]], fork_s, joints[young], birth_s[young], joints[young]]
@@ -85,20 +114,14 @@ def family_tree(
         drawn = LineCollection(list(lines), array=shades, cmap="turbo", lw=1.6, rasterized=True)
         axes.add_collection(drawn)
         axes.plot(last_s[alive], tips[alive], "o", c=_INK, ms=2.5, mew=0, clip_on=False)
-        _number(axes, [(k, last_s[r], tips[r]) for k, r in enumerate(marked, 1) if r >= 0], end_s)
+        numbered = [(k, marked[row]) for k, row in enumerate(played, 1) if marked[row] >= 0]
+        _number(axes, [(k, last_s[row], tips[row]) for k, row in numbered])
         axes.set(yticks=[], xlim=(birth_s.min(), end_s + 0.06 * (end_s - birth_s.min()) + 1e-9))
         axes.set_ylim(-2, is_tip.sum() + 1)
         scale = axes.figure.add_axes((0.066, 0.25, 0.009, 0.6))
         axes.figure.colorbar(drawn, scale, label=trait, ticklocation="left").outline.set(lw=0)
         scale.grid(False)
-    caption = (
-        f"The lines of mothers of {counted(int(alive.sum()), 'survivor')} (dots) and of some of "
-        f"the dead, in world 0, coloured by {trait}. A line with no mother is a founder's or an "
-        f"immigrant's{'' if lives.whole else ', or began before the part that is shown'}. Fathers "
-        "are not drawn, so branches may interbreed."
-    )
-    caption += " The numbered animals can be heard below." * bool(heard)
-    yield figure(f"Family tree: {name}", svg, caption=caption, wide=True)
+    return svg, played
 
 
 def _divergence(values: np.ndarray, mothers: np.ndarray) -> float:
@@ -130,12 +153,12 @@ def _lay_out(
     return joints, tips
 
 
-def _number(axes: Any, tips: list[tuple[int, float, float]], end_s: float) -> None:
+def _number(axes: Any, tips: list[tuple[int, float, float]]) -> None:
     """Every other one stands further out, so that neighbours' numbers don't hide each other."""
     for turn, (label, time_s, height) in enumerate(sorted(tips, key=lambda tip: tip[2])):
         axes.annotate(
             str(label),
-            (min(time_s, end_s), height),
+            (time_s, height),
             (14 + 24 * (turn % 2), 0),
             textcoords="offset points",
             ha="center",
@@ -145,8 +168,7 @@ def _number(axes: Any, tips: list[tuple[int, float, float]], end_s: float) -> No
         )
 
 
-def calls(folder: Folder, name: str, traits: list[str], voices: Table) -> Element:
-    voices = {key: values[-_MOST_CALLS:] for key, values in voices.items()}
+def _calls(folder: Folder, name: str, traits: list[str], voices: Table) -> Element:
     spans_s = zip(voices["start_s"], voices["end_s"], strict=True)
     read = [read_excerpt(folder.path / VOICE_SOUND, span_s) for span_s in spans_s]
     sounds, sr = [y[:, 0] for y, _ in read], read[0][1]
@@ -167,8 +189,8 @@ def calls(folder: Folder, name: str, traits: list[str], voices: Table) -> Elemen
     caption = (
         f"Each animal's own voice over {len(sounds[0]) / sr:.0f} s, with its strongest frequency "
         f"and its peak level. The pictures go up to {high_hz / 1000:.2g} kHz, and the players are "
-        "turned up to full scale. At each time, they were picked from low to high among those "
-        f"who called in world 0. They are in {VOICE_SOUND}."
+        "turned up to full scale. They were picked to differ, among those who called "
+        f"in world 0. They are in {VOICE_SOUND}."
     )
     grid = element("div", *cards, style=f"{style};font-size:12px")
     return figure(f"Calls: {name}", grid, caption=caption, wide=True)

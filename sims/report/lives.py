@@ -12,7 +12,7 @@ from ..figures import COLOURS
 from ..folders.names import LINEAGES, VOICE_SOUND, VOICES
 from ..statistics import Table, number
 from .charts import chart, line_figure
-from .family import Genealogy, calls, family_tree
+from .family import Genealogy, family
 from .folder import Excerpt, Folder, thinned
 from .markup import figure
 
@@ -48,12 +48,8 @@ def populations(folder: Folder) -> Iterator[Element]:
         if not (census := census_of(folder.path, name)):
             continue
         traits = _evolving(folder.scenario["animals"][name], census)
-        heard, lives = _of_group(voices, name), _of_group(sample, name)
-        if genealogy:
-            yield from family_tree(folder, genealogy, name, traits, heard)
-        if heard:
-            yield calls(folder, name, traits, heard)
-        yield from (_cloud(name, trait, census, lives) for trait in traits)
+        yield from family(folder, genealogy, name, traits, _of_group(voices, name))
+        yield from (_cloud(name, trait, census, _of_group(sample, name)) for trait in traits)
         lines = {"alive": census["alive"], "founders' lines left": census["founder_lines"]}
         yield line_figure(
             f"Numbers: {name}",
@@ -116,6 +112,7 @@ def _cloud(name: str, trait: str, census: Table, lives: Table | None) -> Element
             axes.imshow(colours[::-1], extent=extent, aspect="auto", interpolation="none")
             axes.use_sticky_edges = False
             axes.autoscale()
+        axes.grid(False)
         axes.plot(time_s, means, c=COLOURS[1], lw=1.2)
     known = means[~np.isnan(means)]
     caption = f"The mean went from {number(known[0])} to {number(known[-1])}." if len(known) else ""

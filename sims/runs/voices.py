@@ -27,7 +27,7 @@ from .lineages import everyone, heritable
 
 _CLIP_S, _FOUNDERS_S, _GAP_S = 6.0, 30.0, 300.0
 _MOST_TIMES = 4  # after the founders' and before the end; the gap doubles to keep it so
-_EARLIER, _LAST = 2, 6  # callers of a group, at each time
+_EARLIER, _LAST = 2, 18  # callers of a group at each time; the last should cover the branches
 _MOST_FRAMES = 100_000  # that are held for a group, which limits how many of it are listened to
 _FIELDS = ["sound", "at_ticks", "tempo", "power", "pitch_hz"]
 _SOUND, _, _, _POWER, _PITCH = range(len(_FIELDS))

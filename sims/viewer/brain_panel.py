@@ -15,14 +15,14 @@ from ...envs.build.groups import Cohort
 from ...envs.drawing.colours import GOLD, PANEL, QUIET, TEXT, WELL, Colour, blend, ramp
 from ...envs.drawing.pen import Pen, new_canvas
 from ...envs.inspection import remembered
-from .circuit import Edge, Node, circuit_of, seconds
+from .circuit import TIMES, Edge, Node, circuit_of, seconds
 from .column import Column, fill_bar, heat_map
 
 _SIGNED = ramp((110, 200, 255), (40, 90, 160), WELL, (190, 104, 40), (255, 220, 130))
 _EXCITES, _INHIBITS = (255, 170, 70), (90, 180, 255)
 _GUTTER, _MOST_ACTIONS = 62, 5
-_ROW, _ROOMY_ROW, _RADIUS, _RUN_WIDTH, _MARGIN = 13, 32, 5, 26, 10  # in points
-_EDGES_PER_ROW, _FEW_EDGES, _MOST_WEIGHTS = 3, 30, 14
+_ROW, _TWO_LINES, _ROOMY_ROW, _RADIUS, _RUN_WIDTH, _MARGIN = 13, 23, 32, 5, 26, 10  # in points
+_MOST_EDGES, _FEW_EDGES, _MOST_WEIGHTS = 64, 30, 14
 _FINE = 2  # the wires are drawn this much larger and then shrunk, which smooths them
 _SELF_LOOP = (24, 14), (24, -20)
 _ALONG = np.linspace(0, 1, 17)[:, None]
@@ -63,7 +63,7 @@ class _Diagram:
     ) -> None:
         rows = max((height - 2 * _MARGIN) // _ROW, 4)
         nodes, self._edges, links = circuit_of(
-            net, np.frombuffer(genes, np.float32), lags, hz, rows, _EDGES_PER_ROW * rows
+            net, np.frombuffer(genes, np.float32), lags, hz, rows, _MOST_EDGES
         )
         shown = sum(not np.isnan(edge.weight) for edge in self._edges)
         self.extent = (
@@ -76,8 +76,8 @@ class _Diagram:
         self._labels: list[tuple[str, pygame.Rect, Colour, bool]] = []  # True: it needs a backing
         self._place(_untangled(nodes, self._edges))
         self._paths = [self._path(edge) for edge in self._edges]
+        self._strongest = float(np.nanmax([1e-9, *(abs(edge.weight) for edge in self._edges)]))
         self._label_edges(hz)
-        self._strongest = max([1e-9, *(np.nan_to_num(abs(edge.weight)) for edge in self._edges)])
         self._wires = self._draw_wires()
 
     def draw(self, place: pygame.Rect, values: np.ndarray) -> None:
@@ -110,7 +110,12 @@ class _Diagram:
         columns = [list(each) for _, each in itertools.groupby(nodes, lambda node: node.depth)]
         if not columns:
             return
-        names = [max(pen.width(node.name, 10) for node in columns[end]) for end in (0, -1)]
+        roomy = len(columns[0]) * pen.px(_TWO_LINES) < height  # so products leave the wires more
+        lines = {k: k.name.replace(TIMES, f"{TIMES}\n", roomy).split("\n", 1) for k in nodes}
+        names = [
+            max(pen.width(line.strip(), 10) for node in columns[end] for line in lines[node])
+            for end in (0, -1)
+        ]
         left, right = min(names[0], width * 0.48), min(names[1], width * 0.2)
         half = max(self._width(node) for node in columns[0]) / 2
         xs = np.linspace(left + pen.px(5) + half, width - right - pen.px(18), max(len(columns), 2))
@@ -129,7 +134,9 @@ class _Diagram:
                     self._label(node.name, TEXT, pen.px(60), True, midtop=(x, box.bottom + 2))
                     slow *= not node.name or len(own) * pen.px(40) < height
                 else:
-                    self._label(node.name, TEXT, left, midright=(left, y))
+                    for row, line in enumerate(lines[node]):
+                        down = pen.px(10) * (row - (len(lines[node]) - 1) / 2)
+                        self._label(line.strip(), TEXT, left, midright=(left, y + down))
                 if len(own) * pen.px(_ROOMY_ROW) < height:
                     below = box.bottom + pen.px(14 if node.name and own is not columns[-1] else 2)
                     self._label(slow, QUIET, pen.px(60), True, midtop=(x, below))
@@ -178,7 +185,7 @@ class _Diagram:
         for rank, (edge, path) in enumerate(pairs):
             delayed = edge.source.depth and edge.lag > edge.loops
             told = rank < _MOST_WEIGHTS or len(pairs) <= _FEW_EDGES
-            weight = f"{edge.weight:.2g}" * (told and not np.isnan(edge.weight))
+            weight = f"{edge.weight:.2g}" * (told and abs(edge.weight) > self._strongest / 20)
             words = f"{weight} {f'({seconds(edge.lag / hz)})' * bool(delayed)}".strip()
             forks = sum(other.source == edge.source for other in self._edges) > 1
             spots = path[[8, 6, 10, 4] if edge.source.depth else [5, 6, 4, 8] if forks else [2, 4]]

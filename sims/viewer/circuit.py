@@ -11,7 +11,7 @@ from ...agents.functional_link.expansion import plan_terms
 from ...agents.nets.architecture import INPUTS, Architecture, Layer
 from ...agents.nets.layout import lay_out
 
-BIAS = "always"
+BIAS, TIMES = "always", " \N{MULTIPLICATION SIGN} "
 _MOST_HIDDEN_COLUMNS = 4
 
 
@@ -60,12 +60,11 @@ def circuit_of(
         edges = list(parts.edges(runs=True))
     edges.sort(key=lambda edge: -np.nan_to_num(abs(edge.weight), nan=np.inf))
     columns: dict[int, set[Node]] = defaultdict(set, {parts.last: set(parts.outputs[:most_rows])})
-    # So that no unit looks cut off, each one's strongest links in and out come before the rest.
-    needed = {edge.target: edge for edge in reversed(edges)}
-    leaving = {e.source: e for e in reversed(edges) if e.source.depth and not e.loops}
-    firsts = {*needed.values(), *leaving.values()}
+    # So that no node looks cut off, each one's strongest link in comes first, and then that out.
+    arriving = set({edge.target: edge for edge in reversed(edges)}.values())
+    leaving = set({edge.source: edge for edge in reversed(edges) if not edge.loops}.values())
     kept: dict[tuple[Node, Node, int], Edge] = {}
-    for edge in sorted(edges, key=lambda edge: edge not in firsts):
+    for edge in sorted(edges, key=lambda edge: (edge not in arriving, edge not in leaving)):
         ends = edge.source, edge.target
         if len(kept) < most_edges and all(len(columns[k.depth] | {k}) <= most_rows for k in ends):
             kept.setdefault((*ends, edge.lag), edge)
@@ -132,24 +131,19 @@ class _Parts:
         net, links = self._net, self._net.links_into(layer)
         names = [net.inputs[unit] + self._delay(k.name) for k in links for unit in net.sources(k)]
         terms = plan_terms(layer.kind, names, len(links)).names
-        return tuple(name.replace("*", " \N{MULTIPLICATION SIGN} ") for name in terms)
+        return tuple(name.replace("*", TIMES) for name in terms)
 
     def _senses(self, source: str, link: str, runs: bool) -> list[Node]:
-        names, delay = self._sensed[source], self._delay(link)
-        kinds = [re.sub(r"(?<=_)\d+|(?<=random)\d+", "n", name) if runs else name for name in names]
-        cells = defaultdict(list)
-        for cell, kind in enumerate(kinds, self._first[source]):
-            cells[kind].append(cell)
-        nodes = {
-            kind: Node(
-                (kind if len(own) > 1 else names[own[0] - self._first[source]]) + delay,
-                0,
-                tuple(own),
-                self._lags[link],
-            )
-            for kind, own in cells.items()
-        }
-        return [nodes[kind] for kind in kinds]
+        names, delay, lag = self._sensed[source], self._delay(link), self._lags[link]
+        cells, nodes = defaultdict(list), {}
+        for unit, name in enumerate(names):
+            kind = re.sub(r"(?<=_)\d+|(?<=random)\d+", "n", name) if runs else name
+            cells[kind, kind == name and unit].append(unit)
+        for (kind, _), units in cells.items():
+            name = kind if len(units) > 1 else names[units[0]]
+            own = tuple(self._first[source] + unit for unit in units)
+            nodes |= dict.fromkeys(units, Node(name + delay, 0, own, lag))
+        return [nodes[unit] for unit in range(len(names))]
 
     def _nodes(self, layer: Layer, depth: int, most_rows: int) -> list[Node]:
         """Each unit's. Terms share one, and so do neighbours in a layer that is too large."""

@@ -60,7 +60,9 @@ def test_the_tree_leads_from_each_animal_that_is_heard_back_to_its_founder(pond)
     tree = Genealogy(Folder(pond.folder)).tree("critters", heard)
     assert set(heard) <= set(tree["animal"])
     assert set(tree["mother"][tree["generation"] > 0]) <= set(tree["animal"])
-    assert (pond.folder / "report.html").read_text(encoding="utf-8").count("<audio") == len(heard)
+    late = np.count_nonzero(pond.table("voices")["time_s"] == 100)
+    page = (pond.folder / "report.html").read_text(encoding="utf-8")
+    assert page.count("<audio") == len(heard) - late + min(late, 6)
 
 
 def test_a_large_table_is_sampled_from_all_through_it(tmp_path, monkeypatch):
