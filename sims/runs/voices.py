@@ -54,7 +54,7 @@ class VoiceSamples:
         own = [np.flatnonzero(voiced & (self._groups == name)) for name in world.scenario.living]
         self._slots = np.concatenate([each[: _MOST_FRAMES // self._ticks] for each in own])
         self._tick = world.tick
-        self._recent = np.tile(np.float32(_SILENCE), (self._ticks, len(self._slots), 1))
+        self._recent = np.tile(np.array(_SILENCE, np.float32), (self._ticks, len(self._slots), 1))
         self._owners = np.zeros((len(self._slots), _TRAITS + len(self._traits)))
         self._callers, self._clips = self._owners[:0], self._recent.swapaxes(0, 1)[:0]
         self._move_in(everyone(world))

@@ -67,7 +67,7 @@ class _Diagram:
         )
         shown = sum(not np.isnan(edge.weight) for edge in self._edges)
         self.extent = (
-            f"the strongest {shown} of " * (shown < links) + f"{links:,} link{'s' * (links != 1)}"
+            f"showing {shown} of " * (shown < links) + f"{links:,} link{'s' * (links != 1)}"
         )
         tallest = max(Counter(node.depth for node in nodes).values(), default=1)
         self.height = min(_ROW * rows, _ROOMY_ROW * (tallest + 1)) + 2 * _MARGIN
@@ -175,8 +175,8 @@ class _Diagram:
             start[0], end[0] = self._boxes[edge.source].left, self._boxes[edge.target].right
             pulls = unit * np.array([(-22, -22), (22, -22)])
         else:
-            end[0], swing = start[0], unit * (13 if down < 0 else 22)
-            pulls = np.array([(swing, 0), (swing, 0)]) if down else unit * np.array(_SELF_LOOP)
+            end[0], out = start[0], unit * (13 if down < 0 else 22)
+            pulls = np.array([(out, 0), (out, 0)]) if down else unit * np.array(_SELF_LOOP)
         return _curve(start, end, pulls)
 
     def _label_edges(self, hz: float) -> None:
@@ -221,7 +221,7 @@ def _untangled(nodes: list[Node], edges: list[Edge]) -> list[Node]:
     def pull(node: Node) -> float:
         ahead = [edge for edge in edges if edge.source == node and edge.target in heights]
         weights = np.nan_to_num([edge.weight**2 for edge in ahead]) + 1e-9
-        return np.average([heights[edge.target] for edge in ahead], 0, weights) if ahead else 1.0
+        return float(weights @ [heights[k.target] for k in ahead] / weights.sum()) if ahead else 1.0
 
     for own in reversed(columns):
         own.sort(key=lambda node: round(pull(node), 3))

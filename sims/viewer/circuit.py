@@ -135,7 +135,7 @@ class _Parts:
 
     def _senses(self, source: str, link: str, runs: bool) -> list[Node]:
         names, delay, lag = self._sensed[source], self._delay(link), self._lags[link]
-        cells, nodes = defaultdict(list), {}
+        cells, nodes = defaultdict(list), dict[int, Node]()
         for unit, name in enumerate(names):
             kind = re.sub(r"(?<=_)\d+|(?<=random)\d+", "n", name) if runs else name
             cells[kind, kind == name and unit].append(unit)
