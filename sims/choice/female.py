@@ -31,6 +31,7 @@ _BROAD_OCT = 0.8
 _SOUNDING = 0.03  # of his peak power; under this is a gap, by her `fade_db`
 _AGREE, _SAME_OCT = 0.6, 0.4  # this share of his calls must have a pulse rate this near the median
 _WIDTHS_OCT = {"pitch": 0.3, "pulse": 0.4, "length": 0.4}
+_LENIENT_OCT = 1.5
 _BETWEEN = {"pitch": 0.02, "pulse": 0.04, "length": 0.1, "rate": 0.1}  # females' SD over their mean
 _UNITS = {"pitch": "hz", "pulse": "hz", "length": "s", "rate": "hz"}
 _SHORTEST, _SHALLOWEST = 0.5, 0.25  # of his usual length and depth, that she still accepts
@@ -89,6 +90,8 @@ def female_lines(male: str | Path) -> list[str]:
     # Her tuning draws any sound toward her band, so a narrow one needs a narrow preference.
     band_oct = math.log2(tuning[2][0] / tuning[1][0])
     widths_oct = _WIDTHS_OCT | {"pitch": min(round(band_oct / 3, 2), _WIDTHS_OCT["pitch"])}
+    if guess_hz:  # pulses tell his tempo, and in a chorus she seldom hears a call whole
+        widths_oct["length"] = _LENIENT_OCT
     for name, values in measures.items():
         lines += [_best(name, _middle(values)), f"{name}_width_oct = {widths_oct[name]}"]
     if not unbroken:
