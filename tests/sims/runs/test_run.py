@@ -107,7 +107,10 @@ def test_a_list_whose_quotes_the_shell_took_is_read():
     }
 
 
-@pytest.mark.parametrize(("file", "option"), [("tracks.csv", []), ("audio.wav", ["--audio"])])
+@pytest.mark.parametrize(
+    ("file", "option"),
+    [("tracks.csv", ["--set", "animals.males.count=8"]), ("audio.wav", ["--audio"])],
+)
 def test_a_full_disk_names_the_file_and_leaves_whole_rows(tmp_path, file, option):
     resource = pytest.importorskip("resource")
     run("chorus", seconds=1, audio=True)  # so that the compiler's cache is written
