@@ -1,6 +1,6 @@
 """Whether `fit` finds hidden rules and traits, and foretells real choruses.
 
-python benchmarks/fitting.py hidden [FIRST STOP]    numbered choruses, by default 102 to 122
+python benchmarks/fitting.py hidden [FIRST STOP]    numbered choruses, by default 110 to 130
 python benchmarks/fitting.py real CALLS.csv LONGEST_LAG_S STEP_S
 """
 
@@ -63,7 +63,7 @@ def hidden_chorus(number, folder):
     return made.folder / "calls.csv"
 
 
-def hidden(first=102, stop=122):
+def hidden(first=110, stop=130):
     right, found = [], defaultdict(list)
     for number in range(int(first), int(stop)):
         rule, truth = hidden_settings(number)
@@ -131,7 +131,7 @@ def real(path, longest_s, step_s):
         with tempfile.TemporaryDirectory() as folder:
             result = fit(columns, seed=half, out=Path(folder, "fit"))
             print(f"Half {half + 1}: the halves agree at r = {ceiling:.2f}.")
-            print(*result.summary["verdict"])
+            print(*result.summary["verdict"], (result.folder / "comparison.csv").read_text())
             for name in result.summary["ranking"]:
                 scenario = result.folder / f"model-{name}.toml"
                 made = run(scenario, worlds=4, seed=1, out=Path(folder, name))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...agents.behaviours.base import NET
 from .models import ALL_CALLS, Folds, Model
-from .patterns import Patterns
+from .patterns import LAG_WEIGHTS, Patterns
 from .staging import Plays, Stage
 from .stretches import Onsets
 
@@ -16,7 +16,7 @@ RATE_TOLERANCE = 0.25
 _TICKS = 1_000_000  # animal ticks for each version
 _MOST_REPLICATES, _LEAST_REPLICATES = 200, 8
 _SLIGHT = 0.1  # of a model's gain from interplay: a stand-in voice and ears can cost this much
-_TIED_BITS = 0.03  # a call
+_TIED_BITS, _ENOUGH_CALLS = 0.03, 500
 _NETS_LEAD = {True: 0.2, False: 0.05}  # of that gain, over a rule that fits and one that does not
 _NOTABLE_BITS, _NOTABLE_SDS = 0.05, 3.0  # a misfit must be both this large, and this sure
 
@@ -56,6 +56,8 @@ def try_out(
     heedless = _score(held, _picked(_heedless(made, describer.lag_edges_s), folds.of_blocks))
     interplay = max((bits - heedless).sum() / len(real.play), 0)
     bits += (held.calls * np.log2(expected) - expected / math.log(2)).sum(axis=1)
+    if model.name != NET:  # its search saw every call, which is worth a nat a number (Akaike)
+        bits -= model.size / math.log(2) * held.calls.sum(axis=1) / len(real.play)
     ratios = expected.sum(axis=0) / held.calls.sum(axis=0)
 
     count = int(np.clip(effort * _TICKS / stage.costs.sum(), _LEAST_REPLICATES, _MOST_REPLICATES))
@@ -78,7 +80,7 @@ def ranked(trials: Sequence[Trial], folds: Folds) -> list[Place]:
     """By score; but a simpler model comes first if it is only slightly behind.
 
     The net can make up for a stand-in voice and ears, as a rule can't, so it must lead by more.
-    Few calls widen the margin little: a model that they can't rule out may still foretell badly.
+    Few calls narrow the margin: a model that they can't rule out may still foretell badly.
     """
 
     def behind(trial: Trial, leader: Trial) -> tuple[float, float]:
@@ -90,10 +92,9 @@ def ranked(trials: Sequence[Trial], folds: Folds) -> list[Place]:
     for trial in order[1:]:
         gap, error = behind(trial, first)
         share = _NETS_LEAD[trial.fits] if first.model.name == NET else 0
-        unsure = min(2 * error, _SLIGHT * max(first.interplay_bits, 1))
-        margin = max(_TIED_BITS, unsure, share * first.interplay_bits)
-        # A rule's search saw every call, which can flatter it by a nat for each number (Akaike).
-        margin -= trial.model.size / math.log(2) / len(folds.blocks)
+        gain = max(first.interplay_bits, 1)
+        margin = max(_TIED_BITS, min(2 * error, _SLIGHT * gain), share * gain)
+        margin *= min(len(folds.blocks) / _ENOUGH_CALLS, 1)
         if trial.model.size < first.model.size and gap <= margin:
             first = trial
     places = []
@@ -134,7 +135,8 @@ def _score(seen: Patterns, made: Patterns, floor: float = 0.3) -> np.ndarray:
     Each call is in four tables, so those are averaged. `floor` is added to each count in `made`.
     """
     bits = np.zeros(len(seen.calls))
-    for counts, model, axes in (seen.tables, made.tables, (3, 4)), (seen.lags, made.lags, (3,)):
+    lags = seen.lags * LAG_WEIGHTS, made.lags * LAG_WEIGHTS, (3,)
+    for counts, model, axes in (seen.tables, made.tables, (3, 4)), lags:
         shares = (model + floor) / (model + floor).sum(axis=axes, keepdims=True)
         weight = 1 / counts.shape[2] if len(axes) > 1 else 1
         bits += weight * (counts * np.log2(shares)).reshape(len(counts), -1).sum(axis=1)

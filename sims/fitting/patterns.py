@@ -13,6 +13,8 @@ INTERVAL, EARLIER_INTERVAL, SINCE_NEAREST, SINCE_NEAR, FIRST_HEARD = range(5)
 _PAIRED = (EARLIER_INTERVAL, SINCE_NEAREST, SINCE_NEAR, FIRST_HEARD)  # each with the interval
 # In median intervals. Answers are quick and precise, so short lags have narrow bins.
 _LAG_EDGES = np.r_[0, 0.02, 0.035, 0.05, 0.07, 0.095, 0.125, 0.16, np.arange(0.2, 1.45, 0.1)]
+# In a score. A long lag mostly repeats a shorter one of the cycle before, and there are many.
+LAG_WEIGHTS = np.minimum(0.2 / _LAG_EDGES[1:], 1)
 _WIDEST = 7.0  # times the median interval; a longer one is just a pause
 
 

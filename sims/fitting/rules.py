@@ -23,7 +23,6 @@ SPREAD = "period_s.sd"
 _SEARCH, _ROUNDS = 0.2, (0.09, 0.09, 0.1, 0.14, 0.38)  # each one's share of the work
 _TICKS = 80e6  # animal ticks in all, for each group
 _FEWEST, _MOST = 320, 1000  # simulations in a round
-_SAMPLE = 200
 _PLAINLY_WRONG = 1.3  # a misfit
 _UNBOUNDED = 1e6
 _HEARING = {"call_began", "hearing_call", "call_ended", "call_described"}
@@ -62,7 +61,7 @@ class Rule:
             each for g in range(len(stage.names)) for each in _ranges(behaviour, stage, g)
         ]
         self.size, self.estimates = float(len(self._ranges)), list[Estimate]()
-        self._versions = np.zeros((ALL_CALLS + 1, _SAMPLE, len(self._ranges)))
+        self._versions = np.zeros((ALL_CALLS + 1, len(self._ranges)))
         mind: Table = {"behaviour": behaviour}
         mind["deaf"] = not _listens(behaviour)  # which only saves time
         self._world = stage.world([mind] * len(stage.names))
@@ -97,15 +96,11 @@ class Rule:
             proposal = Normal.around(found.points, found.weights)
             progress(_SEARCH + sum(_ROUNDS[:done]))
         for fold in range(ALL_CALLS):
-            held = posterior(points, statistics, real[fold], proposal, rng)
-            self._versions[fold] = (
-                held.mean + rng.choice(held.points, _SAMPLE, p=held.weights)
-            ) / 2
+            self._versions[fold] = posterior(points, statistics, real[fold], proposal, rng).mean
         self._versions[ALL_CALLS], self.estimates = found.mean, self._estimates(found)
 
     def play(self, plays: Plays, versions: np.ndarray, rng: np.random.Generator) -> Onsets:
-        """A fold's version has settings around its estimate. The last has only the estimate."""
-        return self._play(plays, self._versions[versions, np.arange(len(versions)) % _SAMPLE], rng)
+        return self._play(plays, self._versions[versions], rng)
 
     def minds(self) -> list[Table]:
         minds: list[Table] = [{"behaviour": self.name} for _ in self._stage.names]
