@@ -1,6 +1,6 @@
 """Whether `fit` finds hidden rules and traits, and foretells real choruses.
 
-python benchmarks/fitting.py hidden [FIRST STOP]    numbered choruses, by default 110 to 130
+python benchmarks/fitting.py hidden [FIRST STOP]    numbered choruses, by default 120 to 140
 python benchmarks/fitting.py real CALLS.csv LONGEST_LAG_S STEP_S
 """
 
@@ -63,7 +63,7 @@ def hidden_chorus(number, folder):
     return made.folder / "calls.csv"
 
 
-def hidden(first=110, stop=130):
+def hidden(first=120, stop=140):
     right, found = [], defaultdict(list)
     for number in range(int(first), int(stop)):
         rule, truth = hidden_settings(number)
@@ -121,7 +121,7 @@ def lags_and_rate(recordings, edges_s, cast=None):
 
 
 def real(path, longest_s, step_s):
-    """Fit every other recording, run the models' scenarios, and compare them with the rest."""
+    """Fit every other recording, run the best model and the control, and compare with the rest."""
     recordings, edges_s = read(path), np.arange(0, float(longest_s) + 1e-9, float(step_s))
     for half in 0, 1:
         rows = [row for own in recordings[half::2] for row in own]
@@ -131,8 +131,8 @@ def real(path, longest_s, step_s):
         with tempfile.TemporaryDirectory() as folder:
             result = fit(columns, seed=half, out=Path(folder, "fit"))
             print(f"Half {half + 1}: the halves agree at r = {ceiling:.2f}.")
-            print(*result.summary["verdict"], (result.folder / "comparison.csv").read_text())
-            for name in result.summary["ranking"]:
+            print(*result.summary["verdict"])
+            for name in dict.fromkeys([result.best, "independent"]):
                 scenario = result.folder / f"model-{name}.toml"
                 made = run(scenario, worlds=4, seed=1, out=Path(folder, name))
                 own_lags, own_hz = lags_and_rate(read(made.folder / "calls.csv"), edges_s)

@@ -16,7 +16,7 @@ RATE_TOLERANCE = 0.25
 _TICKS = 1_000_000  # animal ticks for each version
 _MOST_REPLICATES, _LEAST_REPLICATES = 200, 8
 _SLIGHT = 0.1  # of a model's gain from interplay: a stand-in voice and ears can cost this much
-_TIED_BITS, _ENOUGH_CALLS = 0.03, 500
+_TIED_BITS = 0.03  # a call
 _NETS_LEAD = {True: 0.2, False: 0.05}  # of that gain, over a rule that fits and one that does not
 _NOTABLE_BITS, _NOTABLE_SDS = 0.05, 3.0  # a misfit must be both this large, and this sure
 
@@ -93,8 +93,8 @@ def ranked(trials: Sequence[Trial], folds: Folds) -> list[Place]:
         gap, error = behind(trial, first)
         share = _NETS_LEAD[trial.fits] if first.model.name == NET else 0
         gain = max(first.interplay_bits, 1)
-        margin = max(_TIED_BITS, min(2 * error, _SLIGHT * gain), share * gain)
-        margin *= min(len(folds.blocks) / _ENOUGH_CALLS, 1)
+        unsure = 2 * error if trial.fits else min(2 * error, _SLIGHT * gain)
+        margin = folds.ample * max(_TIED_BITS, unsure, share * gain)
         if trial.model.size < first.model.size and gap <= margin:
             first = trial
     places = []

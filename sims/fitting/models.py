@@ -10,7 +10,7 @@ from .stretches import Observed, Onsets
 
 FOLDS = 4
 ALL_CALLS = FOLDS  # the version of a model that is fitted to every fold
-_LEAST_BLOCKS = 16
+_LEAST_BLOCKS, _AMPLE_CALLS = 16, 500
 Progress = Callable[[float], None]  # takes the share that is done
 
 
@@ -52,6 +52,7 @@ class Folds:
         start_s, stop_s = (self._spans_s[self.stretches] * (places + k) for k in (0, 1))
         self.exposure_s = stretches.exposure_s(start_s, stop_s, self.stretches)
         self.blocks = self.block_of(real.play, real.time_s)  # of each real call
+        self.ample = min(len(real.play) / _AMPLE_CALLS, 1)
         recordings = stretches.recordings[self.stretches]
         sizes = np.bincount(stretches.recordings, calls)
         self.by_recording = np.count_nonzero(sizes) >= FOLDS and sizes.max() < 0.4 * sizes.sum()

@@ -23,6 +23,7 @@ SPREAD = "period_s.sd"
 _SEARCH, _ROUNDS = 0.2, (0.09, 0.09, 0.1, 0.14, 0.38)  # each one's share of the work
 _TICKS = 80e6  # animal ticks in all, for each group
 _FEWEST, _MOST = 320, 1000  # simulations in a round
+_SAMPLE = 200
 _PLAINLY_WRONG = 1.3  # a misfit
 _UNBOUNDED = 1e6
 _HEARING = {"call_began", "hearing_call", "call_ended", "call_described"}
@@ -61,7 +62,7 @@ class Rule:
             each for g in range(len(stage.names)) for each in _ranges(behaviour, stage, g)
         ]
         self.size, self.estimates = float(len(self._ranges)), list[Estimate]()
-        self._versions = np.zeros((ALL_CALLS + 1, len(self._ranges)))
+        self._versions = np.zeros((ALL_CALLS + 1, _SAMPLE, len(self._ranges)))
         mind: Table = {"behaviour": behaviour}
         mind["deaf"] = not _listens(behaviour)  # which only saves time
         self._world = stage.world([mind] * len(stage.names))
@@ -95,12 +96,18 @@ class Rule:
                 break
             proposal = Normal.around(found.points, found.weights)
             progress(_SEARCH + sum(_ROUNDS[:done]))
+        # Held-out animals stand elsewhere, where one sharp guess at who is heard can fail badly.
+        # But a blend of all that a small table allows would do better than any scenario could.
+        spread = folds.ample / 2
         for fold in range(ALL_CALLS):
-            self._versions[fold] = posterior(points, statistics, real[fold], proposal, rng).mean
+            held = posterior(points, statistics, real[fold], proposal, rng)
+            sample = rng.choice(held.points, _SAMPLE, p=held.weights)
+            self._versions[fold] = held.mean + spread * (sample - held.mean)
         self._versions[ALL_CALLS], self.estimates = found.mean, self._estimates(found)
 
     def play(self, plays: Plays, versions: np.ndarray, rng: np.random.Generator) -> Onsets:
-        return self._play(plays, self._versions[versions], rng)
+        """A fold's version has settings around its estimate. The last has only the estimate."""
+        return self._play(plays, self._versions[versions, np.arange(len(versions)) % _SAMPLE], rng)
 
     def minds(self) -> list[Table]:
         minds: list[Table] = [{"behaviour": self.name} for _ in self._stage.names]
