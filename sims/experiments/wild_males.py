@@ -61,7 +61,7 @@ def _measure(world: World) -> dict[str, float]:
         found["overlap"] = chorus.metrics["overlap"]
         found["nearest_m"] = np.median(np.sort(apart_m)[..., 1])
     if (choices := world.tallies["choices"][:, world.cohorts["females"].numbers]).size:
-        found["chose"] = np.mean(choices > 0)
+        found["chose"] = float(np.mean(choices > 0))
     return found
 
 
