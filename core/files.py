@@ -22,9 +22,11 @@ def read_text(path: str | Path, limit: int = MAX_TEXT_BYTES) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    # A sample of one letter takes the first encoding that fits. Judged as prose, a table of
-    # numbers and symbols can seem likelier in the wrong one.
-    text = from_bytes(data, steps=1, chunk_size=1, cp_isolation=_ENCODINGS).best()
+    # With no sample to judge, it takes the first encoding that fits. Judged as prose, numbers and
+    # symbols can seem likelier in the wrong one, or in none.
+    text = from_bytes(
+        data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
     if text is None:
         raise InputError(f"{path}: this is not text in a known encoding; save it as UTF-8")
     return str(text).replace("\r\n", "\n").replace("\r", "\n")

@@ -8,7 +8,9 @@ from tungara.core.files import read_text, write_text
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("text", ["", "Éa\n", "a,b\n1,éèê\n", "x = 1 # 25°C ±2 µs\n"])
+@pytest.mark.parametrize(
+    "text", ["", "Éa\n", "a,b\n1,éèê\n", "# 25°C ±2 µs\n", '"a","é"\n', "[é] # coding: cp1252\n"]
+)
 def test_text_reads_the_same_however_windows_saved_it(tmp_path, encoding, ending, text):
     (tmp_path / "a").write_bytes(text.replace("\n", ending).encode(encoding))
     assert read_text(tmp_path / "a") == text
