@@ -2,6 +2,8 @@
 
 import contextlib
 import hashlib
+import io
+import linecache
 import sys
 import traceback
 from pathlib import Path
@@ -19,6 +21,8 @@ def load_plugin(path: str | Path) -> dict[str, type[Behaviour]]:
     source, file = read_text(path), Path(path).absolute()
     module = ModuleType(f"plugin_{hashlib.sha256(source.encode()).hexdigest()[:12]}")
     module.__file__, module.__dict__["__source__"] = str(file), source
+    # `super()` and pdb read its lines, and by themselves can't in the encodings of Windows.
+    linecache.cache[str(path)] = len(source), None, [*io.StringIO(source)], str(path)
     if str(file.parent) not in sys.path:
         sys.path.append(str(file.parent))
     try:

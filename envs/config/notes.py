@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...agents.behaviours.oversights import oversights_of
 from ...agents.traits import stated_values
+from .plugin_files import plugins_of
 from .scenario import Scenario
 from .schema import USUAL_TEMPERATURE_C
 from .unused import idle_notes
@@ -13,8 +15,13 @@ _SILENCE_DB = -60  # a lower level is surely meant as none
 
 def scenario_notes(scenario: Scenario) -> list[str]:
     """With those on settings that nothing reads."""
-    kinds = _temperature_notes, _unit_notes, _lateness_notes, idle_notes
+    kinds = _temperature_notes, _unit_notes, _lateness_notes, _plugin_notes, idle_notes
     return [note for kind in kinds for note in kind(scenario)]
+
+
+def _plugin_notes(scenario: Scenario) -> Iterator[str]:
+    for kind in plugins_of(scenario).values():
+        yield from oversights_of(kind)
 
 
 def _unit_notes(scenario: Scenario) -> Iterator[str]:

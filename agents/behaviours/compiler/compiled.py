@@ -17,7 +17,7 @@ from ....core.jit import callback
 from ..base import BUILT_IN, Behaviour, inherited
 from ..usage import is_behaviour, is_plain_function, methods_of, names_in, reachable, surroundings
 from . import random_draws
-from .layout import Layout
+from .layout import PITCH_IN_HZ, Layout
 from .views import View, view_type
 
 # No fused arithmetic, so that it rounds as Python does.
@@ -38,7 +38,7 @@ def _run(frame: int) -> int:
             own.step(senses, actions)
     except Exception:
         return 1
-    return 0
+    return int(actions.pitch >= PITCH_IN_HZ)
 
 
 def compiled_address(kind: type[Behaviour], layout: Layout) -> int:

@@ -29,6 +29,7 @@ FRAME = record(
     senses=MEASURED_VALUES,
     actions=INTENT,
 )
+PITCH_IN_HZ = 20.0  # a factor this large was meant as a frequency, and is refused, not clipped
 ANY_LENGTH = (-1,)  # the shape of a value for each band
 
 
@@ -87,7 +88,9 @@ def layout_of(kind: type[Behaviour], animal: np.dtype, traits: tuple[str, ...]) 
     }
     senses = _places(animal, "senses", of_animal, False) | _places(FRAME, "senses", None, False)
     hidden = {
-        f"_{name}": Place(None, offset_of(FRAME, name), FRAME[name].base, FRAME[name].shape, "i")
+        f"_{name}": Place(
+            None, offset_of(FRAME, name), FRAME[name].base, FRAME[name].shape, "i", name == "drawn"
+        )
         for name in ("starting", "key", "tick", "drawn")
     }
     places = {

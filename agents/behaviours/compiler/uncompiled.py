@@ -11,7 +11,7 @@ from ....core.errors import InputError
 from ..base import Behaviour
 from ..usage import no_such, reachable, unchangeable
 from . import random_draws
-from .layout import ANY_LENGTH, FRAME, Layout, Place, offset_of
+from .layout import ANY_LENGTH, FRAME, PITCH_IN_HZ, Layout, Place, offset_of
 
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
@@ -34,7 +34,8 @@ def _attribute(role: str, name: str, place: Place) -> property:
 
     def read(view: Any) -> Any:
         if place.shape:
-            return cell(view)
+            (array := cell(view)).flags.writeable = place.writable
+            return array
         value = cell(view).value
         if place.seen == place.stored.kind:
             return value
@@ -47,6 +48,8 @@ def _attribute(role: str, name: str, place: Place) -> property:
             cell(view)[...] = np.reshape(value, place.shape)
         elif role == "actions" and not math.isfinite(value):
             raise ValueError(f"actions.{name} should be a finite number, not {value}")
+        elif (role, name) == ("actions", "pitch") and value >= PITCH_IN_HZ:
+            raise ValueError(f"actions.pitch is {value:g}: give a factor on its own pitch, not Hz")
         else:
             cell(view).value = place.stored.type(value).item()
 

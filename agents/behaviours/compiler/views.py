@@ -39,7 +39,7 @@ def view_type(name: str, role: str, places: dict[str, Place], methods: set[str])
 def _type_of(place: Place) -> Any:
     if not place.shape:
         return _WIDENED[place.seen]
-    return types.Array(numba.from_dtype(place.stored), len(place.shape), "C")
+    return types.Array(numba.from_dtype(place.stored), len(place.shape), "C", not place.writable)
 
 
 @infer_getattr

@@ -251,6 +251,23 @@ class Imaginary(Behaviour):
         actions.turn = math.sqrt(1 - senses.time_s)  # ValueError
 
 
+class InHertz(Behaviour):
+    def step(self, senses, actions):
+        actions.pitch = 900 * senses.time_s  # not Hz
+
+
+class Meddling(Behaviour):
+    def step(self, senses, actions):
+        senses.bands_hz[0] = 1  # Keep to numbers
+
+
+class Meddled(Behaviour):
+    compiled = False
+
+    def step(self, senses, actions):
+        senses.bands_hz[0] = 1  # read-only
+
+
 class Untypable(Behaviour):
     def step(self, senses, actions):
         self.helper(senses)
@@ -271,6 +288,9 @@ class Untypable(Behaviour):
         (uncompiled(Overrun), "IndexError: index 3"),
         (Dividing, "ZeroDivisionError"),
         (Imaginary, "ValueError"),
+        (InHertz, "not Hz"),
+        (Meddling, "Keep to numbers"),
+        (Meddled, "read-only"),
         (Untypable, "this can't be compiled"),
     ],
 )
@@ -302,6 +322,34 @@ def test_notes_follow_from_its_code():
     assert note.startswith("animals.males.period_s, animals.males.parameters.coupling have no")
 
 
+class Careless(Resetter):
+    reset_slop = 0.1
+    due_s: float = 0.0
+
+    def __init__(self):  # nothing calls __init__
+        self.due_s = 3
+
+    def setup(self, senses, actions):  # nothing calls setup
+        self.due_s = 2
+
+    def step(self, senses, actions):
+        if senses.time_s > self.due_s:
+            call = 1  # noqa: F841  # write actions.call
+            due_s = senses.time_s + 1  # noqa: F841  # write self.due_s
+
+
+def test_code_that_does_nothing_is_noted():
+    def notes(kind):
+        return "\n".join(scenario_notes(load_scenario("chorus", {"animals.males.behaviour": kind})))
+
+    found = notes(Careless)
+    for words in "nothing calls __init__", "nothing calls setup", "write actions.call":
+        assert re.search(f"line {line_of(words)}: .*{words}", found)
+    assert "write self.due_s" in found
+    assert "declares reset_slop," in found
+    assert not notes(Busy) + notes(Answerer)
+
+
 def test_a_species_passes_on_only_the_traits_that_are_inherited():
     class Unrelated(Behaviour):
         jitter: float = trait(7, low=1, high=9)
@@ -331,6 +379,19 @@ def test_the_starter_runs_and_a_scenario_keeps_its_own_class(write):
     load_plugin(write(silent, "mine.py"))
     assert len(calls(World(load_scenario(first), Needs(events=True)))) > 9
     assert len(calls(males("Mine"))) == 0
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_plug_in_saved_on_windows_can_call_super(tmp_path, encoding):
+    text = """# Túngara
+from tungara.agents.behaviours import Resetter
+class Twice(Resetter):
+    compiled = False
+    def step(self, senses, actions):
+        super().step(senses, actions)
+"""
+    (file := tmp_path / "mine.py").write_text(text, encoding)
+    assert len(calls(males(load_plugin(file)["Twice"])))
 
 
 @pytest.mark.parametrize(
