@@ -4,12 +4,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .caller import above_wind
+from ..levels import to_power
+from .caller import LEAST_ABOVE_DB, above_wind
 from .spectra import WINDOW_S, db, in_bands
 
 _HOP_S = 3 * WINDOW_S  # a third of the sound is enough to judge it by
 _QUIET_SHARE = 0.2  # of the recording
 _BESIDE = 21  # bands
+_PIECE = 2**21  # samples, so that a high rate needs no more memory
 
 
 def clearest_start_s(
@@ -37,3 +39,14 @@ def clearest_start_s(
     # The middle counts twice, so that a lone bout is not cut by either end.
     a, b, c, d = (np.interp(starts_s + k * length_s, edges_s, totals) for k in (0, 0.25, 0.75, 1))
     return float(starts_s[np.argmax(d - a + c - b)])
+
+
+def loudest_calls_hz(y: np.ndarray, sr: int, low_hz: float, high_hz: float) -> float:
+    """The band in which most power comes and goes, or 0 if none stands out. It is a quick guess."""
+    pieces = np.array_split(y, -(-len(y) // _PIECE))
+    heard = [in_bands(piece, sr, WINDOW_S) for piece in pieces]
+    bands, power = heard[0], np.hstack([each.power for each in heard])
+    usual = np.median(power, axis=1, keepdims=True)
+    calls = (power * (power > to_power(LEAST_ABOVE_DB) * usual)).sum(axis=1)
+    calls *= bands.widths_hz * bands.within(low_hz, high_hz) * above_wind(bands.hz)
+    return float(bands.hz[calls.argmax()]) if calls.any() else 0.0

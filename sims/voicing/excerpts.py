@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...agents.body.voice import HIGHEST_TONE_HZ
 from ...audio.annotations import read_marks
-from ...audio.fitting.search import clearest_start_s
+from ...audio.fitting.search import clearest_start_s, loudest_calls_hz
 from ...audio.recordings import read_header, resample, stream_mono
 from ...core.errors import InputError, suggest
 
@@ -60,7 +61,20 @@ def read_excerpt(
             stacklevel=3,
         )
     y = np.concatenate([np.zeros(0, np.float32), *_blocks(path, own_sr, start_s, end_s)])
+    _refuse_ultrasound(path, y, own_sr, band_hz)
     return Excerpt(resample(y, own_sr, sr), start_s, marks_s)
+
+
+def _refuse_ultrasound(path: Path, y: np.ndarray, sr: int, band_hz: tuple[float, float]) -> None:
+    """Or whatever else sounds beneath it would be taken for the caller."""
+    if min(sr / 2, band_hz[1]) <= HIGHEST_TONE_HZ or not len(y):
+        return
+    if (hz := loudest_calls_hz(y, sr, *band_hz)) > HIGHEST_TONE_HZ:
+        raise InputError(
+            f"{path}: its loudest calls are near {round(hz, -3):,.0f} Hz, and a world carries up "
+            f"to {HIGHEST_TONE_HZ:,.0f}; slow the recording down, or for a lower caller give "
+            f"--high-hz {HIGHEST_TONE_HZ:.0f}"
+        )
 
 
 def _blocks(path: Path, own_sr: int, start_s: float, end_s: float) -> Iterator[np.ndarray]:
@@ -75,10 +89,13 @@ def _blocks(path: Path, own_sr: int, start_s: float, end_s: float) -> Iterator[n
 def _marked(
     annotations: Path, recording: Path, label: str | None, start_s: float, end_s: float
 ) -> list[tuple[float, float]]:
-    marks = [mark for mark in read_marks(annotations, recording.name) if mark.end_s > mark.start_s]
+    marks = [mark for mark in read_marks(annotations, recording) if mark.end_s > mark.start_s]
     labels = sorted({mark.label for mark in marks})
     if not marks:
-        raise InputError(f"{annotations}: it marks no stretch of time; select each call whole")
+        raise InputError(
+            f"{annotations}: it marks no stretch of {recording}; select each call whole, and keep "
+            "the name and folder that the table gives the recording"
+        )
     if label is None and len(labels) > 1:
         shown = ", ".join(repr(each) for each in labels[:8]) + ", ..." * (len(labels) > 8)
         raise InputError(f"{annotations}: it has the labels {shown}; pick with --label")

@@ -9,6 +9,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from ...audio.annotations import marks_by_file
 from ...audio.calls import Call
 from ...audio.fitting import CallMeasures, VoiceFit, cut_out, fit_voice
 from ...audio.fitting.cleaning import Found
@@ -77,9 +78,10 @@ def voice(
     """Write a male who calls like the loudest caller in some recordings, and his female.
 
     His voice is the `real` calls, cleaned, or `notes` fitted to them, or whichever is `best`.
-    `annotations` mark the calls instead: one file for each recording, or one for all. `out` is by
-    default the first recording's name with .toml, in the current folder; the other files go beside
-    it, and only `force` lets any be replaced. A silence longer than `pause_s` ends a call.
+    `annotations` mark the calls instead: one file for each recording, or one table that names them
+    all. `out` is by default the first recording's name with .toml, in the current folder; the other
+    files go beside it, and only `force` lets any be replaced. A silence longer than `pause_s` ends
+    a call.
     """
     paths = sound_files(recording)
     tables = _tables(annotations, len(paths), label)
@@ -157,6 +159,11 @@ def _tables(annotations: Files, recordings: int, label: str | None) -> list[Path
         raise InputError(
             f"there are {len(given)} files of annotations for {recordings} recordings; give one "
             "for each, in the same order"
+        )
+    if len(given) < recordings and given and "" in marks_by_file(given[0]):
+        raise InputError(
+            f"{given[0]} doesn't say which of the {recordings} recordings each mark is in; give "
+            "--annotations once for each, in the same order"
         )
     tables: list[Path | None] = [Path(each) for each in given] or [None]
     return tables * (recordings // len(tables))

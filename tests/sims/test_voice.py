@@ -18,6 +18,7 @@ from tungara.envs import World, load_scenario
 from tungara.sims import run, voice
 from tungara.sims.cli import main
 from tungara.sims.folders import read_table
+from tungara.sims.voicing.excerpts import read_excerpt
 
 SR = 16_000
 TOAD = {"duration_s": 0.15, "pitch_hz": 1350, "decay_s": 0.1}
@@ -112,6 +113,34 @@ def test_marks_pick_out_a_quieter_caller():
     )
     assert (note.pitch_hz, note.pulse_hz) == pytest.approx((3000, 31.5), rel=0.06)
     assert (result.measures.calls, result.sounds) == (2, None)
+
+
+def test_marks_are_those_of_the_recordings_own_folder():
+    for site in "north", "south":
+        Path(site).mkdir()
+        record(f"{site}/dusk.wav", (TOAD, 0.2, [1]))
+    rows = "1\t1.2\t1\tD:\\north\\dusk.wav\n8\t8.2\t3\tD:\\south\\dusk.wav\n"
+    Path("t.txt").write_text(f"Begin Time (s)\tEnd Time (s)\tFile Offset (s)\tBegin Path\n{rows}")
+    for site, start_s in ("north", 1), ("south", 3):
+        found = read_excerpt(Path(site, "dusk.wav"), SR, 0, None, Path("t.txt"), None, (60, 8000))
+        assert found.start_s + found.marks_s[0][0] == start_s
+
+
+def test_one_recordings_marks_are_not_laid_on_another():
+    files = [record(f"{name}.wav", (TOAD, 0.1, [at_s])) for name, at_s in (("a", 1), ("b", 3))]
+    Path("a.txt").write_text("1\t1.2\ttoad\n")
+    with pytest.raises(InputError, match="which of the 2 recordings"):
+        voice(files, annotations="a.txt")
+
+
+def test_a_bat_is_refused_and_not_taken_for_the_cricket_behind_it():
+    t = np.arange(2 * 192_000) / 192_000
+    bat, cricket = (np.sin(2 * np.pi * hz * t) for hz in (45_000, 4_500))
+    y = 0.5 * bat * (t % 0.1 < 0.005) + 0.01 * cricket * (t % 0.5 < 0.1)
+    soundfile.write("bat.wav", y + np.random.default_rng(0).normal(0, 0.001, len(t)), 192_000)
+    with pytest.raises(InputError, match=r"near 4\d,000 Hz.*--high-hz 20000"):
+        voice("bat.wav")
+    assert len(read_excerpt(Path("bat.wav"), SR, 0, None, None, None, (60, 20_000)).y) == 2 * SR
 
 
 def test_each_recording_of_the_species_gives_calls_and_others_are_named():
