@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -40,6 +41,7 @@ class Output:
         self._inputs = dict(inputs or {})
         self.place = self._out or DEFAULT_PARENT  # the folder, or else where it will be made
         self.begun = self._out if self._out and self._earlier(self._out) else None
+        _check_writable(self.place)
 
     @contextlib.contextmanager
     def open(self, *names: str) -> Iterator[Path]:
@@ -110,6 +112,13 @@ class Output:
         except OSError as error:
             raise InputError(f"{self.place}: {error.strerror}; choose another folder") from None
         return folder
+
+
+def _check_writable(place: Path) -> None:
+    """Now, since some commands open their folder only after minutes of work."""
+    nearest = next(each for each in (place, *place.absolute().parents) if os.path.lexists(each))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"{place}: {nearest} is no folder that can be written to; choose another")
 
 
 def _is_leftover(path: Path) -> bool:

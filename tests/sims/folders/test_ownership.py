@@ -220,3 +220,8 @@ def test_a_table_goes_on_in_the_columns_that_an_earlier_version_gave_it():
         table.add(n=[4], x=5, added=6)
         table.close()
     assert path.read_bytes() == began + b"4,,5.0\n"
+
+
+def test_a_folder_that_cannot_be_made_is_refused_before_the_work():
+    with pytest.raises(InputError, match="no folder that can be written to"):
+        Output("frog.toml/night3", "fit")
