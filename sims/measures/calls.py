@@ -69,6 +69,7 @@ def read_calls(source: Source, duration_s: float | None = None) -> Calls:
     _, rows = np.unique(callers + 1j * start_s, return_index=True)
     callers, start_s, notes = callers[rows], start_s[rows], list[str]()
     end_s = _with_usual_lengths(start_s, end_s[rows], groups[callers], notes)
+    _note_doubles(callers, start_s, end_s, notes)
     axes = [columns[axis][rows] for axis in ("x_m", "y_m") if axis in columns]
     x_m, y_m = _places(axes, callers, worlds, notes)
     who = names, worlds, groups, species, group_names
@@ -94,6 +95,19 @@ def _naming(table: Columns, recording: list[str]) -> list[str]:
         if kind in table.values and count([*names, kind]) > count(names):
             names.insert(-1, kind)
     return names
+
+
+def _note_doubles(
+    callers: np.ndarray, start_s: np.ndarray, end_s: np.ndarray, notes: list[str]
+) -> None:
+    """No animal starts a call in the first half of its last, so these are not one animal's."""
+    early = (np.diff(callers) == 0) & (np.diff(start_s) < (end_s - start_s)[:-1] / 2)
+    if early.any():
+        notes.append(
+            f"some calls ({early.sum():,}) start within another of the same animal, as at "
+            f"{start_s[1:][early][0]:g} s; if they are from different recordings, name the column "
+            "that says so 'recording'"
+        )
 
 
 def _with_usual_lengths(

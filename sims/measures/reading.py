@@ -17,6 +17,8 @@ Source: TypeAlias = Any  # a CSV file's path, a dict of columns, or a DataFrame
 RECORDING = ("condition", "replicate", "world", "recording", "chorus", "night", "trial")
 PERHAPS_RECORDING = (
     *("year", "date", "day", "site", "location", "pond", "session", "survey", "pair"),
+    *("month", "week", "locality", "plot", "transect", "tank", "arena", "experiment", "dyad"),
+    *("rec", "clip", "wav", "wav_file", "recording_file", "video"),
     *("begin_path", "begin_file", "in_file", "file", "sound_files", "sound_file", "audio_file"),
 )
 _ALIASES = {

@@ -103,6 +103,7 @@ def random_calls(seed, callers=3, seconds=25, count=60):
 
 
 @given(st.integers(0, 10**6))
+@pytest.mark.filterwarnings("ignore:some calls")  # random ones, which overlap their own
 def test_overlap_and_chance_match_trying_every_shift(seed):
     callers, starts, ends = random_calls(seed)
     observed, chance = [], []

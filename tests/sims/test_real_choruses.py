@@ -161,3 +161,18 @@ def test_measure_refuses_an_empty_table_and_writes_nothing(tmp_path, write):
     with pytest.raises(InputError, match="no calls"):
         measure(write("animal,start_s\n", "a.csv"), out=tmp_path / "m")
     assert not (tmp_path / "m").exists()
+
+
+def test_recordings_under_an_unknown_column_are_noted_and_under_a_known_one_kept_apart():
+    def nights(column):
+        return table(
+            *(
+                (BEAT + k / 2 + night / 20, {"animal": f"m{k}", column: f"n{night}"})
+                for k in (0, 1)
+                for night in (0, 1)
+            )
+        )
+
+    with pytest.warns(UserWarning, match="within another of the same animal, as at 0.05 s"):
+        measure_chorus(nights("noche"))
+    assert measure_chorus(nights("Plot No.")).metrics["call_rate_hz"] == 1
