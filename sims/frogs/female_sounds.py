@@ -76,7 +76,7 @@ def _envelope(rng: Rng) -> list[tuple[float, float]]:
 
 
 def _whine(rng: Rng) -> dict[str, Any]:
-    size, duration_s = _by_ratio(rng, 0.88, 1.14), _by_ratio(rng, 0.24, 0.46)
+    size, duration_s = _by_ratio(rng, 0.88, 1.14), _by_ratio(rng, 0.26, 0.46)
     upper_db = rng.uniform(-30, -10) + rng.normal(0, 4, 5) - rng.uniform(0, 3) * np.arange(5)
     return {
         "duration_s": duration_s,
@@ -87,6 +87,17 @@ def _whine(rng: Rng) -> dict[str, Any]:
         "attack_s": _by_ratio(rng, 0.004, 0.03),
         "decay_s": _by_ratio(rng, 0.005, 0.05),
         "envelope": _envelope(rng),
+    }
+
+
+def _flickering_overtones(rng: Rng) -> dict[str, Any]:
+    """The keys that leave only a whine's upper harmonics, which come and go but are no chuck."""
+    shares = np.linspace(0, 1, rng.integers(10, 24))
+    levels_db = rng.normal(0, 6, len(shares)) - rng.uniform(0, 20) * shares
+    return {
+        "harmonics": [0, 0, *rng.uniform(0.1, 1, 4)],
+        "envelope": list(zip(shares, to_power(levels_db) ** 0.5, strict=True)),
+        "level_db": rng.uniform(-26, -10),
     }
 
 
@@ -116,6 +127,8 @@ def _with_chucks(
     y = np.zeros(round(end_s * ear.sr), np.float32)
     y[: len(first)] = first
     loudest = abs(first).max()
+    if "noise" not in note and rng.random() < 0.6:
+        y[: len(first)] += _sound(ear, note | _flickering_overtones(rng))
     if count:
         samples, level_db, later_db = _sound(ear, chuck), rng.uniform(-9, 5), rng.uniform(-7, 2)
         for number, start_s in enumerate(starts_s):
