@@ -238,6 +238,8 @@ def valid_settings(draw):
             "brain.hidden": draw(st.sampled_from([0, 5, 33])),
             "again": draw(st.booleans()),
         }
+        if own["species"].startswith("tungara-net-"):  # whose nets are given
+            del own["brain.hidden"]
         settings |= {f"animals.g{index}.{key}": value for key, value in own.items()}
         if own["species"] == "tungara-net-female":  # her net hears these, and others are refused
             settings["world.bands"] = 16
