@@ -11,6 +11,7 @@ from ..core.random import spawn_seeds
 from ..envs import World, load_scenario
 from ..envs.build.genomes import genes_of, inherited_trait
 from ..envs.config.saving import SCENARIO
+from ..envs.engine.state import Mind
 from .folders import POLICY
 from .outputs import check_new
 from .progress import progress_bar
@@ -48,7 +49,7 @@ def save_brain(
 ) -> int:
     """Write the brain of one animal of a run to `out`, as a file for `brain=`. Returns its id.
 
-    By default it is the living one with the most offspring. The genes of the dead are not kept,
+    By default it is the living net with the most offspring. The genes of the dead are not kept,
     so for one of them the run is repeated up to its birth.
 
     >>> save_brain("runs/pond-001", 1234, out="frog.npz")
@@ -86,7 +87,10 @@ def _next_id(ponds: World, index: int) -> int:
 def _most_fruitful(ponds: World, index: int) -> int:
     if not (ponds.ecology and (who := ponds.ecology.individuals[index])["alive"].any()):
         raise InputError("no animal with a life is left in this run; give one's number")
-    return int(who["id"][np.where(who["alive"], ponds.tallies["offspring"][index], -1).argmax()])
+    has_net = ponds.groups["mind"][ponds.animals["group"][index]] == Mind.NET
+    return int(
+        who["id"][np.lexsort([ponds.tallies["offspring"][index], has_net, who["alive"]])[-1]]
+    )
 
 
 def slot_of(ponds: World, index: int, animal: int) -> int | None:

@@ -21,7 +21,7 @@ EXPERIMENTS: dict[str, str] = {
     "chorus-timing": "Whether a male evolves to call just ahead of a deaf rival",
     "structure": "Whether a bare net grows delays or feedback just where a task needs them",
     "speciation": "Whether one population splits in two, with tuned ears, flat ears and none",
-    "pond": "The living pond's late animals against their ancestors, and deafened",
+    "pond": "The living pond's late animals against earlier ones, deafened and without memory",
 }
 
 

@@ -14,6 +14,7 @@ from tungara.sims.runs import recorder
 
 FORAGE, RULE = "tungara/Forage-v0", "tungara.envs.rl.scripted:forage"
 NOISE = {"world.noise_db": [20, 90]}
+PLAIN = Path(__file__).parents[1] / "plain-pond.toml"
 QUICK_BIRTHS = {"animals.critters.life.mature_s": 0.1, "animals.critters.life.mates": False}
 MINE = """
 import numpy as np
@@ -106,9 +107,9 @@ def test_a_policy_is_given_what_its_environment_gives():
 
 @pytest.mark.parametrize(
     ("scenario", "options"),
-    [(FORAGE, {"audio": True}), ("pond", {"settings": QUICK_BIRTHS})],
+    [(FORAGE, {"audio": True}), (PLAIN, {"settings": QUICK_BIRTHS})],
 )
-@pytest.mark.filterwarnings("ignore:.*approach nobody", "ignore:.*held their numbers down")
+@pytest.mark.filterwarnings("ignore:.*approach(ed no| nobody)", "ignore:.*held their numbers down")
 def test_a_resumed_run_is_as_if_never_stopped(stopped, scenario, options):
     def act(seen):
         return np.sin(5 * seen.sum(axis=1, keepdims=True) + np.arange(3))

@@ -12,7 +12,7 @@ from tungara.envs.ecology.food import NOWHERE_M
 from tungara.envs.ecology.state import AGED, BORN, EATEN, NOBODY, REMOVED, STARVED
 from tungara.envs.snapshots import restore, snapshot
 
-PLAIN = Path(__file__).with_name("plain-pond.toml")
+PLAIN = Path(__file__).parents[2] / "plain-pond.toml"
 PAIR = {
     "count": 8,
     "life.founders": 2,

@@ -14,6 +14,7 @@ pettingzoo_test = pytest.importorskip("pettingzoo.test")
 BRIEF = {
     "world.size_m": [10, 10],
     "food.patches": 8,
+    "food.radius_m": 1.5,
     "animals.critters.reach_m": 2,
     "food.regrow_s": 0.5,
     "animals.bats.again_s": 1.5,
@@ -45,7 +46,7 @@ def test_each_newborn_has_a_new_name_and_its_mother_is_paid_for_it(reward):
     paid, borne, names = dict.fromkeys(founders, 0.0), dict.fromkeys(founders, 0), list(founders)
     for _ in range(250):
         acting = list(env.agents)
-        seen, rewards, _, _, infos = env.step({name: rng.uniform(-1, 1, 3) for name in acting})
+        seen, rewards, _, _, infos = env.step({name: rng.uniform(-1, 1, 4) for name in acting})
         for name in seen.keys() - acting:
             assert name not in names
             assert {infos[name]["mother"], infos[name]["father"]} <= set(acting)

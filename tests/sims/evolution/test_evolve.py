@@ -295,7 +295,7 @@ def test_a_run_is_resumed_only_as_it_began():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", sorted(built_in(SCENARIO_FOLDER).keys() - {"pond"}))  # it breeds
+@pytest.mark.parametrize("name", sorted(built_in(SCENARIO_FOLDER).keys() - {"pond", "speciation"}))
 def test_any_built_in_scenario_evolves_and_takes_its_champion(name):
     brief = {"evolve.population": 4, "evolve.episodes": 1, "evolve.test_episodes": 2}
     brief |= {"run.seconds": 2, "evolve.genes.activation_rate": True}

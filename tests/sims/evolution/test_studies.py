@@ -80,3 +80,10 @@ def test_a_listening_male_evolves_to_lead(tmp_path):
     metrics = experiment("chorus-timing", seeds=2, seed=1, out=tmp_path).metrics
     assert metrics["evolved.chosen"] > 0.72
     assert metrics["deafened.chosen"] < 0.6
+
+
+def test_a_bare_net_grows_a_memory_only_where_it_needs_one():
+    metrics = experiment("structure", seed=2027, seeds=1).metrics
+    assert metrics["ended.accuracy"] > 0.95 > 0.6 > metrics["kept bare.accuracy"]
+    assert metrics["sounding.accuracy"] > 0.95
+    assert (metrics["ended.has_taps_or_loops"], metrics["sounding.has_taps_or_loops"]) == (1, 0)

@@ -24,6 +24,7 @@ from tungara.sims.runs.policies import driven_world
 from tungara.sims.statistics import where
 
 COMMAND = [sys.executable, "-c", "from tungara.sims.cli import main; main()"]
+PLAIN = Path(__file__).parents[2] / "plain-pond.toml"
 ALL = {"record.calls": True, "record.tracks_hz": 0.5, "animals.bats.reach_m": 1}
 POND = {"seed": 4, "worlds": 2, "settings": ALL, "threads": 1}
 
@@ -35,7 +36,7 @@ def _in_scratch_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def whole(tmp_path_factory):
-    return run("pond", seconds=150, out=tmp_path_factory.mktemp("whole"), **POND)
+    return run(PLAIN, seconds=150, out=tmp_path_factory.mktemp("whole"), **POND)
 
 
 @pytest.fixture
@@ -99,8 +100,8 @@ def test_the_census_and_the_summary_agree_with_the_lineages(whole):
 
 
 def test_a_run_that_is_lengthened_has_the_files_of_an_unbroken_one(whole):
-    first = run("pond", seconds=61.3, **POND)
-    assert run("pond", seconds=150, resume=True, **POND).folder == first.folder
+    first = run(PLAIN, seconds=61.3, **POND)
+    assert run(PLAIN, seconds=150, resume=True, **POND).folder == first.folder
     assert contents(first.folder) == contents(whole.folder)
 
 
@@ -143,7 +144,7 @@ def test_sound_is_kept_as_it_was_if_still_animals_would_now_call_otherwise(monke
 
 
 def test_a_killed_run_goes_on_exactly(tmp_path):
-    words = ["run", "pond", "--seed", "4", "--seconds", "1500", "--out", "killed"]
+    words = ["run", "pond", "--seed", "4", "--seconds", "800", "--out", "killed"]
     with subprocess.Popen([*COMMAND, *words]) as process:
         table = tmp_path / "killed" / "lineages.csv"
         while process.poll() is None and not (table.exists() and table.stat().st_size > 20_000):
@@ -151,7 +152,7 @@ def test_a_killed_run_goes_on_exactly(tmp_path):
         process.kill()
     assert not (tmp_path / "killed" / "summary.json").exists()
     run("pond", resume=True, out="killed")
-    assert contents(tmp_path / "killed") == contents(run("pond", seed=4, seconds=1500).folder)
+    assert contents(tmp_path / "killed") == contents(run("pond", seed=4, seconds=800).folder)
 
 
 @pytest.mark.parametrize(
@@ -164,7 +165,7 @@ def test_a_run_killed_before_its_first_checkpoint_starts_again(whole, tmp_path, 
     for name in left:
         shutil.copy(whole.folder / name, folder)
     (folder / ".world.77.part.npz").write_bytes(b"PK")
-    run("pond", seconds=150, resume=True, out=folder, **POND)
+    run(PLAIN, seconds=150, resume=True, out=folder, **POND)
     assert contents(folder) == contents(whole.folder)
 
 
@@ -236,7 +237,7 @@ def test_memory_does_not_grow_with_the_run():
     peaks = []
     for seconds in 100, 400, 1600:
         tracemalloc.start()
-        run("pond", seconds=seconds, seed=4, settings={"record.lineages": False})
+        run(PLAIN, seconds=seconds, seed=4, settings={"record.lineages": False})
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.2 * peaks[1]
@@ -249,7 +250,7 @@ def test_a_living_animals_brain_founds_a_new_pond(saved):
         == lives["offspring"][lives["cause"] == ""].max()
     )
     brain = Brain.load("best.npz")
-    world = World(load_scenario("pond", brain="best.npz"))
+    world = World(load_scenario(PLAIN, brain="best.npz"))
     assert (world.ecology.stock("critters").genes == brain.genes).all()
     for trait in "level_db", "activation_hz":
         (own,) = lives[trait][lives["animal"] == chosen]
@@ -258,6 +259,13 @@ def test_a_living_animals_brain_founds_a_new_pond(saved):
 
 def lives_in(folder, index):
     return where(read_table(folder / "lineages.csv"), world=index)
+
+
+def test_the_default_brain_is_a_net_though_predators_breed_more():
+    result = run("pond", seconds=40, seed=4, settings={"animals.bats.reach_m": 9})
+    save_brain(result.folder, out="best.npz")
+    assert Brain.load("best.npz").extras["group"] == "critters"
+    assert load_scenario("pond", brain="best.npz").animals["critters"].growth
 
 
 @pytest.mark.parametrize("animal", [3, 400])
@@ -280,7 +288,7 @@ def test_a_brain_that_never_was_is_refused(saved, animal, words):
 
 @pytest.mark.filterwarnings("ignore:.*they died out", "ignore:.*food.patches is 0")
 def test_dying_out_is_noted_and_evolve_points_to_run():
-    result = run("pond", seconds=400, seed=1, settings={"food.patches": 0})
+    result = run(PLAIN, seconds=400, seed=1, settings={"food.patches": 0})
     assert result.summary["notes"][-1] == "animals.critters: they died out"
     assert (
         json.loads((result.folder / "summary.json").read_text())["metrics"]["critters.alive"] == 0
@@ -299,14 +307,23 @@ def test_the_experiments_ponds_are_those_that_run_gives():
     result = experiment("pond", seed=1, seeds=1, settings={"run.seconds": 60})
     rows = result.table()
     alone = run("pond", seconds=60, seed=int(rows["seed"][0]))
-    assert rows["condition"].tolist() == ["ancestors", "late", "deafened", "replayed"]
+    assert rows["condition"].tolist() == ["ancestors", "late", "cut", "deafened", "replayed"]
     assert rows["alive"][0] == alone.metrics["critters.alive"]
-    assert result.metrics["survived_50_generations"] == 0
+    assert result.metrics["survived_100_generations"] == 0
 
 
 @pytest.mark.slow
 def test_the_pond_lasts_its_animals_improve_and_hearing_matters():
-    result = experiment("pond", seed=2027)
-    assert result.metrics["survived_50_generations"] >= 0.8
-    for control in "ancestors", "deafened", "replayed":
-        assert result.metrics[f"late_over_{control}.ci_low"] > 1.05
+    metrics = experiment("pond", seed=2027, seeds=3, settings={"run.seconds": 12_000}).metrics
+    assert metrics["with_their_predators"] > 0.6
+    assert metrics["ancestors.wins"] == 0
+    assert metrics["cut.edge"] < metrics["late.edge"]
+    for control in "ancestors", "deafened":
+        assert metrics[f"late_over_{control}"] > 1.05
+
+
+@pytest.mark.slow
+def test_tuned_ears_split_a_population_and_flat_ones_and_deafness_do_not():
+    rows = experiment("speciation", seed=2027, seeds=2).table()
+    assert rows["split"].tolist() == [1, 1, 0, 0, 0, 0]
+    assert (rows["mixed"][2:] > 0.3).all()

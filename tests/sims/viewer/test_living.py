@@ -1,5 +1,7 @@
 """A living pond in the viewer."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -8,10 +10,12 @@ from tungara.core.errors import InputError
 from tungara.sims import run, watch
 from tungara.sims.viewer.sources import prepare_copy
 
+PLAIN = Path(__file__).parents[2] / "plain-pond.toml"
+
 
 @pytest.fixture(scope="module")
 def night(tmp_path_factory):
-    return run("pond", seconds=100, seed=4, worlds=2, out=tmp_path_factory.mktemp("night"))
+    return run(PLAIN, seconds=100, seed=4, worlds=2, out=tmp_path_factory.mktemp("night"))
 
 
 @pytest.mark.filterwarnings("ignore:showing only")
@@ -19,7 +23,7 @@ def test_a_copy_with_room_for_meddling_goes_on_as_the_original_would(night, tmp_
     copy = prepare_copy(night.folder, 50).world(live=True)
     assert len(copy.scenario.speakers) == 8
     copy.advance(500)
-    lives = run("pond", seconds=150, seed=4, out=tmp_path / "long").table("lineages")
+    lives = run(PLAIN, seconds=150, seed=4, out=tmp_path / "long").table("lineages")
     alive = copy.ecology.individuals["alive"][0]
     assert (
         copy.ecology.individuals["id"][0, alive].tolist()
