@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core.errors import NumbaError, NumbaWarning, UnsupportedBytecodeError
+from numba.core.errors import NumbaWarning
 from numba.extending import intrinsic, overload_method, register_jitable
 
 from ....core.errors import InputError
 from ....core.jit import callback
-from ..base import BUILT_IN, Behaviour, inherited
+from ..base import BUILT_IN, Behaviour, fields_of, inherited
 from ..usage import is_behaviour, is_plain_function, methods_of, names_in, reachable, surroundings
 from . import random_draws
 from .layout import PITCH_IN_HZ, Layout
@@ -22,8 +22,16 @@ from .views import View, view_type
 
 # No fused arithmetic, so that it rounds as Python does.
 _OPTIONS = {"boundscheck": True, "no_cfunc_wrapper": True}
-_PLACE = re.compile(r'File "([^"\n]+)", line (\d+)|\bat ([^\n]+?) \((\d+)\)')
+_PLACE = re.compile(r'File "([^"\n]+)", line (\d+)|\b(?:at|Raised from) ([^\n]+?) \((\d+)\)')
 _PREAMBLE = re.compile(r"Failed in |raised from|During:|File \"|Rejected as|^[-=<]|^$|^Internal")
+_MENDS = {  # for the commonest mistakes, by what Numba says of them
+    r">>> [gs]etitem\(.*array\([^)]*\), float64": (
+        "an index must be a whole number; declare its field as in `k: int = 0`, or use int(...)"
+    ),
+    r">>> [gs]etitem\((self|senses|actions)\[": "write a dot and the name, as in senses.time_s",
+    r"Invalid use of (float64|int64|bool) with": "a number is called; leave out its brackets",
+    r">>> .*BoundFunction.*'(uniform|normal)'": "a draw needs its brackets, as in senses.uniform()",
+}
 _compiled: dict[tuple[type, str], Any] = {}
 
 
@@ -54,7 +62,9 @@ def compiled_address(kind: type[Behaviour], layout: Layout) -> int:
         try:
             with warnings.catch_warnings(action="ignore", category=NumbaWarning):
                 _compiled[kind, version] = callback(run, kind.__module__ if is_ours else None)
-        except (NumbaError, UnsupportedBytecodeError, NotImplementedError) as error:
+        except Exception as error:  # Numba lets some of Python's own through
+            if is_ours or isinstance(error, OSError):
+                raise
             raise InputError(_explained(str(error), functions)) from None
     return _compiled[kind, version].address
 
@@ -114,7 +124,9 @@ def _compilable(function: FunctionType, copies: dict[FunctionType, FunctionType]
         if is_plain_function(value):
             value = _compilable(value, copies)
         elif is_behaviour(value):  # as in Resetter.step(self, senses, actions)
-            methods, value = inherited(value, "_methods"), ModuleType(name)
+            methods, fields = inherited(value, "_methods"), fields_of(value)
+            constants = {key: getattr(value, key) for key in fields if not fields[key].parameter}
+            vars(value := ModuleType(name)).update(constants)
             for key in methods.keys() & names_in(function):
                 setattr(value, key, _compilable(methods[key], copies))
         if name in cells:
@@ -134,9 +146,12 @@ def _explained(trace: str, functions: list[FunctionType]) -> str:
         if own := [c.co_filename for c in codes if _last_part(c.co_filename) == _last_part(file)]:
             place, before = f"{own[0]}, line {line}", trace[: found.start()]
             break
+    for pattern, mend in _MENDS.items():
+        if re.search(pattern, before):
+            return f"{place}: {mend}"
     lines = [line.strip() for line in before.rpartition("Failed in nopython mode")[2].splitlines()]
     causes = [line for line in lines[len(lines) > 1 :] if not _PREAMBLE.search(line)]
-    cause = re.sub(r"\[\w+_[0-9a-f]{12}\w*\]|:$", "", causes[0]) if causes else "unsupported code"
+    cause = re.sub(r"\[\w+_[0-9a-f]{12}\w*\]|[:.]$", "", causes[0]) if causes else "unsupported code"
     return (
         f"{place}: this can't be compiled: {cause:.200}. Keep to numbers, arrays, math and NumPy, "
         "or put `compiled = False` in the class"

@@ -268,6 +268,23 @@ class Meddled(Behaviour):
         senses.bands_hz[0] = 1  # read-only
 
 
+class Unwhole(Behaviour):
+    at, heard = 0, np.zeros(3)
+
+    def step(self, senses, actions):
+        self.heard[self.at] = 1  # k: int = 0
+
+
+class Undrawn(Behaviour):
+    def step(self, senses, actions):
+        actions.call = senses.uniform < 0.1  # a draw needs its brackets
+
+
+class OfTheClass(Answerer):
+    def step(self, senses, actions):  # has no attribute 'delay_s'
+        actions.call = OfTheClass.due_s > OfTheClass.delay_s
+
+
 class Untypable(Behaviour):
     def step(self, senses, actions):
         self.helper(senses)
@@ -291,6 +308,9 @@ class Untypable(Behaviour):
         (InHertz, "not Hz"),
         (Meddling, "Keep to numbers"),
         (Meddled, "read-only"),
+        (Unwhole, "k: int = 0"),
+        (Undrawn, "a draw needs its brackets"),
+        (OfTheClass, "has no attribute 'delay_s'"),
         (Untypable, "this can't be compiled"),
     ],
 )
