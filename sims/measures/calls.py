@@ -8,7 +8,7 @@ from .neighbours import Company
 from .reading import Columns, Source, keys_of, numbered, read_columns
 
 ONE_GROUP = "callers"  # the name of everyone, in a table with no groups
-_OPTIONAL = ("end_s", "duration_s", "x_m", "y_m", "group", "species")
+_OPTIONAL = ("end_s", "duration_s", "x_m", "y_m", "group", "species", "file_offset_s")
 
 
 class Calls(NamedTuple):
@@ -51,12 +51,14 @@ def read_calls(source: Source, duration_s: float | None = None) -> Calls:
     end_s = columns.get("end_s", blank)
     end_s = np.where(np.isnan(end_s), start_s + columns.get("duration_s", blank), end_s)
     table.refuse(end_s < start_s, "the call ends before it starts")
+    recording = table.recording_columns()
+    shifts_s = _into_own_files_s(table, recording)
+    start_s, end_s = start_s + shifts_s, end_s + shifts_s
     if duration_s is not None:
         table.refuse(
             (start_s < 0) | (start_s > duration_s),
             f"the call starts outside the recording of 0 to {duration_s:g} s; mend duration_s",
         )
-    recording = table.recording_columns()
     names, callers = numbered(keys_of([columns[name] for name in _naming(table, recording)]))
     _, worlds = numbered([name[: len(recording)] if recording else () for name in names])
     firsts = np.unique(callers, return_index=True)[1]
@@ -82,6 +84,20 @@ def each(extreme: np.ufunc, values: np.ndarray, owners: np.ndarray) -> np.ndarra
     found[owners] = values
     extreme.at(found, owners, values)
     return found
+
+
+def _into_own_files_s(table: Columns, recording: list[str]) -> np.ndarray | float:
+    """Raven's times run on through a sequence of files. Each that is a recording starts at 0."""
+    columns = table.values
+    named = [name for name in ("begin_path", "begin_file") if name in columns]
+    if "file_offset_s" not in columns or not named:
+        return 0.0
+    names, files = numbered(keys_of([columns[name] for name in named]))
+    if len(names) > 1 and not set(named) & set(recording):
+        return 0.0
+    shifts_s = np.full(len(names), np.nan)  # one for each file, since a view may lack its offset
+    np.fmax.at(shifts_s, files, columns["file_offset_s"] - columns["start_s"])
+    return np.nan_to_num(shifts_s)[files]
 
 
 def _naming(table: Columns, recording: list[str]) -> list[str]:

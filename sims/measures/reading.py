@@ -46,8 +46,8 @@ _ALIASES = {
     "y_m": ("y",),
     "choice": ("chosen", "mate", "male"),
 }
-_NUMBERS = ("start_s", "end_s", "duration_s", "x_m", "y_m")
-_MAY_BE_EMPTY = ("choice", "species", "condition", "replicate", "end_s", "duration_s", "x_m", "y_m")
+_NUMBERS = ("start_s", "end_s", "duration_s", "x_m", "y_m", "file_offset_s")
+_MAY_BE_EMPTY = ("choice", "species", "condition", "replicate", *_NUMBERS[1:])
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 _LARGEST = 1e11
 
@@ -136,7 +136,9 @@ def _plain(name: str) -> int | str:
 
 
 def _from_file(path: str, required: Sequence[str], optional: Sequence[str]) -> Columns:
-    rows = read_rows(path, required, optional, _ALIASES)
+    rows = read_rows(path, required, [*optional, "view"], _ALIASES)
+    # Raven's view of a spectrum has no times.
+    rows = [row for row in rows if row.cells.get("start_s") != "" or not row.cells["view"]]
     values = {}
     for name in [*required, *optional]:
         if name in required or any(row.cells[name] for row in rows):

@@ -176,3 +176,15 @@ def test_recordings_under_an_unknown_column_are_noted_and_under_a_known_one_kept
     with pytest.warns(UserWarning, match="within another of the same animal, as at 0.05 s"):
         measure_chorus(nights("noche"))
     assert measure_chorus(nights("Plot No.")).metrics["call_rate_hz"] == 1
+
+
+def test_a_raven_sequence_is_timed_by_its_files_and_views_without_times_are_skipped(write):
+    rows = ["View\tBegin Time (s)\tEnd Time (s)\tBegin File\tFile Offset (s)\tAnnotation"]
+    for file in 0, 1:
+        for at_s in range(10):
+            begin_s, male = 10 * file + at_s, "ab"[at_s % 2]
+            rows.append(f"Waveform 1\t{begin_s}\t{begin_s + 0.2}\t{file}.wav\t\t{male}")
+            rows.append(f"Spectrogram 1\t{begin_s}\t{begin_s + 0.2}\t{file}.wav\t{at_s}\t{male}")
+            rows.append(f"Spectrum 1\t\t\t\t\t{male}")
+    rates = call_rate(write("\n".join(rows), "t.txt"), duration_s=10)
+    assert list(rates.values()) == [0.5] * 4

@@ -151,7 +151,9 @@ def _explained(trace: str, functions: list[FunctionType]) -> str:
             return f"{place}: {mend}"
     lines = [line.strip() for line in before.rpartition("Failed in nopython mode")[2].splitlines()]
     causes = [line for line in lines[len(lines) > 1 :] if not _PREAMBLE.search(line)]
-    cause = re.sub(r"\[\w+_[0-9a-f]{12}\w*\]|[:.]$", "", causes[0]) if causes else "unsupported code"
+    cause = (
+        re.sub(r"\[\w+_[0-9a-f]{12}\w*\]|[:.]$", "", causes[0]) if causes else "unsupported code"
+    )
     return (
         f"{place}: this can't be compiled: {cause:.200}. Keep to numbers, arrays, math and NumPy, "
         "or put `compiled = False` in the class"
