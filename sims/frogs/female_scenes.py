@@ -77,7 +77,7 @@ def _playlist(
 ) -> list[tuple[Example, int]]:
     """Sounds and their first ticks: in turn, or in a crowd on top of each other."""
     chance = rng.choice([0.0, 0.6, 1.0], p=[0.2, 0.4, 0.4]) if crowded else 0.4
-    playlist, first = [], rng.integers(round(0.3 * ear.tick_hz))
+    playlist, first = [], int(rng.integers(round(0.3 * ear.tick_hz)))
     gap_s = rng.uniform(0.12, 0.5) if crowded else 0.2
     while first < _SCENE_S * ear.tick_hz:
         pool = calls if rng.random() < chance else foils

@@ -77,8 +77,8 @@ def wire(hearing: Brain, gains: Gains, ear: Ear, ears: EarSettings) -> Brain:
 
     high = np.flatnonzero((ear.centres_hz > CHUCK_HZ[0]) & (ear.centres_hz < CHUCK_HZ[1]))
     high_sides = circuit.inputs.part(ear.bands + high).delayed(CHUCK_LATE_S)
-    drives = (side.delayed(WHINE_LATE_S), [[1, 0]]), (high_sides, [[0, 1 / len(high)]] * len(high))
-    sideways = circuit.multiply("sideways", pulls, circuit.layer("sides", 2, *drives))
+    sides = (side.delayed(WHINE_LATE_S), [[1, 0]]), (high_sides, [[0, 1 / len(high)]] * len(high))
+    sideways = circuit.multiply("sideways", pulls, circuit.layer("sides", 2, *sides))
     turning = sideways, [[gains.turn], [gains.turn * gains.chuck]]
     turn = circuit.layer("turn", 1, turning, time_constant_s=gains.turn_s)
     shorter = loudness.delayed(WHINE_LATE_S), -LEVEL_UNIT_DB / gains.stop_db
