@@ -38,7 +38,8 @@ _REFLEXES = {"edge", "flee", "rest"}  # which only move or silence it
 # The settings that may differ from their defaults, by their table. Those of any other table that
 # is named here all may, since neither way reads them.
 _SETTINGS = {
-    "scenario": "format description world animals speakers microphones task run record evolve",
+    "scenario": "format description world animals speakers microphones task run record evolve"
+    " levels",
     "world": "size_m tick_hz motor_hz life_hz temperature_c humidity_percent ground bank_m noise_db"
     " noise_hz noise_edges noise_file noise_weighting bands low_hz high_hz exact",
     "task": "groups reward sharing per_second cues yes_to answer_s pool",

@@ -84,6 +84,8 @@ def file_settings(table: Table) -> Iterator[tuple[Any, Any]]:
         # No recording is built in. Of the other kinds, a name without a suffix is taken to be.
         if shipped is None or (name not in shipped and Path(name).suffix):
             yield holder, key
+    for level in _named(table, "levels").values():
+        yield from file_settings(level)
 
 
 def load_scenario(
@@ -94,7 +96,7 @@ def load_scenario(
 ) -> Scenario:
     """A built-in scenario by name, or a TOML file, with `settings` changed by their dotted keys.
 
-    None, or the word "none", unsets an optional setting.
+    None, or the word "none", unsets an optional setting. The key "level" picks one of its `levels`.
     `brain` is a brain file: for the groups in which it evolved, or else for those of the task.
 
     >>> load_scenario("chorus", {"animals.males.count": 4}).animals["males"].count
@@ -104,6 +106,8 @@ def load_scenario(
     label = "scenario" if isinstance(source, Scenario) else str(source)
     changes = dict(settings or {})
     check_limits(changes, label)
+    if (level := changes.pop("level", None)) is not None:
+        changes = _take_level(table, level, label) | changes
     if brain is not None:
         takers = _takers(_checked(copy.deepcopy(table), changes, label), str(brain), label)
         changes = {f"animals.{name}.brain.file": str(brain) for name in takers} | changes
@@ -121,6 +125,25 @@ def load_scenario(
         if (why := why_idle(scenario, key)) and key not in "".join(scenario_notes(scenario)):
             warnings.warn(no_effect([key], why), stacklevel=2)
     return scenario
+
+
+def _take_level(table: Table, level: Any, label: str) -> Table:
+    """Its changes. The other levels go, since they are changes to the scenario as it was."""
+    levels, name = _named(table, "levels"), f"{level:g}" if type(level) is float else str(level)
+    if name not in levels:
+        raise InputError(f"{label}: there is no level {level!r:.60}; {suggest('', levels)}")
+    table["levels"] = {name: levels[name]}
+    return _dotted(levels[name])
+
+
+def _dotted(table: Table) -> Table:
+    changes = {}
+    for key, value in table.items():
+        if isinstance(value, dict) and value and not _is_whole_trait(value):
+            changes |= {f"{key}.{inner}": each for inner, each in _dotted(value).items()}
+        else:
+            changes[key] = value
+    return changes
 
 
 def _with_its_noise(table: Table) -> Table:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
@@ -48,6 +48,9 @@ class Scenario(Settings):
     run: RunSettings = Field(default_factory=RunSettings)
     record: RecordSettings = Field(default_factory=RecordSettings)
     evolve: Evolve = Field(default_factory=Evolve)
+    levels: dict[str, dict[str, Any]] | None = None
+    """A ladder of difficulty. `[levels.2]` holds changes, such as `world.noise_db = 50`, that are
+    made when `level` is set to 2."""
 
     @property
     def ticks(self) -> int:

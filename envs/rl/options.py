@@ -23,11 +23,18 @@ from .catalogue import look_up
 
 Source = str | Path | Scenario
 _FASTEST_HZ = 10_000
+_OTHER_KEYWORDS = ("settings", "reward", "render_mode", "threads")
+
+
+class UnknownKeyword(InputError, TypeError):
+    """TorchRL tries keywords until none gives Python's usual error. To a command it is bad input."""
 
 
 class Options(Settings):
     """What every maker takes. What is not given comes from the id or the scenario."""
 
+    level: int | str | None = None
+    """One of the scenario's `levels`."""
     activation_hz: float | None = Field(None, ge=0.01, le=_FASTEST_HZ)
     """Steps in a simulated second. A tick rate that was not given is multiplied to keep up."""
     tick_hz: float | None = Field(None, ge=1, le=_FASTEST_HZ)
@@ -78,9 +85,13 @@ def cast_policy(
     """
     label = "scenario" if isinstance(source, Scenario) else str(source)
     source, changes, defaults = look_up(source)
+    for name in given.keys() - Options.model_fields.keys():
+        hint = suggest(name, [*Options.model_fields, *_OTHER_KEYWORDS])
+        raise UnknownKeyword(f"{label} got an unexpected keyword argument '{name}'; {hint}")
     stated = {name: value for name, value in given.items() if value is not None}
     options = validate(Options, defaults | stated, label)
-    changes = changes | dict(settings or {})
+    level = {} if options.level is None else {"level": options.level}
+    changes = changes | level | dict(settings or {})
     room = {"world.tick_hz": _FASTEST_HZ} if options.tick_hz else {}
     scenario = load_scenario(source, changes | room)
     groups = _controlled(scenario, options, label)

@@ -245,7 +245,7 @@ def test_stepping_before_reset_or_after_the_end_says_so():
     ("scenario", "options", "message"),
     [
         ("tungara/Phonotaxes-v0", {}, "did you mean 'tungara/Phonotaxis-v0'"),
-        ("forage", {"activation_rate": 5}, "did you mean 'activation_hz'"),
+        ("forage", {"level": 2}, "no level 2; there are none"),
         ("forage", {"activation_hz": 50, "tick_hz": 20}, "raise world.tick_hz"),
         ("forage", {"activation_hz": 0}, "activation_hz"),
         ("forage", {"channel": "mute"}, "'muted'"),
@@ -265,6 +265,12 @@ def test_stepping_before_reset_or_after_the_end_says_so():
 def test_a_bad_option_names_its_mend(scenario, options, message):
     with pytest.raises(InputError, match=message):
         shared_policy_env(scenario, **options)
+
+
+@pytest.mark.parametrize("maker", [gymnasium.make, gymnasium.make_vec, parallel_env])
+def test_an_unknown_keyword_raises_pythons_usual_error(maker):
+    with pytest.raises(TypeError, match=r"unexpected keyword argument 'tick'.*mean 'tick_hz'"):
+        maker("tungara/Pulse-v0", tick=5)
 
 
 def test_a_users_file_gets_an_id(tmp_path):
