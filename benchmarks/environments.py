@@ -19,7 +19,7 @@ from typing import Any
 import gymnasium
 from timing import Row, one_core, rates, show
 
-from tungara.envs import World, load_scenario, parallel_env, shared_policy_env
+from tungara.envs import World, load_scenario, parallel_env, roles_env, shared_policy_env
 
 Run = Callable[[], float]
 PEER_WORLDS = 1024
@@ -75,12 +75,12 @@ def parallel(env: Any, steps: int) -> Run:
     return run
 
 
-def vmas(threads: int = 1, steps: int = 100) -> Run:
+def vmas(threads: int = 1, steps: int = 100, task: str = "simple_reference") -> Run:
     import torch
     from vmas import make_env
 
     torch.set_num_threads(threads)
-    env = make_env("simple_reference", PEER_WORLDS, seed=0)
+    env = make_env(task, PEER_WORLDS, seed=0)
     actions = env.get_random_actions()
 
     def run() -> float:
@@ -137,6 +137,24 @@ def shared_rows() -> list[Row]:
         Row("shared_policy_env forage, 1,024 worlds", "agent-steps/s", ours, peer, theirs, 2)
         for peer, theirs in zip(runs, found, strict=True)
     ]
+
+
+def roles_rows() -> list[Row]:
+    """Ours starts a new episode every 40 steps or sooner. VMAS is never reset."""
+    if not installed("vmas"):
+        return []
+    env = roles_env("guide", PEER_WORLDS, threads=1)
+    env.reset(seed=0)
+    actions = drawn(env.action_space, 400)
+
+    def run() -> float:
+        for action in actions:
+            env.step(action)
+        return len(actions) * PEER_WORLDS * sum(env.roles.values())
+
+    ours, theirs = rates(run, vmas(steps=400, task="simple_speaker_listener"), rounds=3)
+    peer = "VMAS simple_speaker_listener"
+    return [Row("roles_env guide, 1,024 worlds", "agent-steps/s", ours, peer, theirs, 2)]
 
 
 def parallel_rows() -> list[Row]:
@@ -221,7 +239,8 @@ def two_core_rows() -> list[Row]:
 def measure() -> list[Row]:
     rows = two_core_rows()
     with one_core():
-        return shared_rows() + cliff_rows() + parallel_rows() + single_rows() + native_rows() + rows
+        several = shared_rows() + roles_rows()
+        return several + cliff_rows() + parallel_rows() + single_rows() + native_rows() + rows
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ EXTRAS = {
     "cluster": "dask[distributed]>=2025.1",
     "multiagent": "pettingzoo>=1.25",
     "rl": "stable-baselines3>=2.7",
+    "torchrl": "torchrl>=0.15",
 }
 
 

@@ -8,4 +8,5 @@ import lazy_loader
 from .rl import catalogue as _catalogue  # noqa: F401
 
 __getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
-__all__ = sorted(set(_names) - {"parallel_env", "sb3_env"})  # so that `import *` needs no extras
+# So that `import *` needs no extras:
+__all__ = sorted(set(_names) - {"parallel_env", "sb3_env", "torchrl_env"})

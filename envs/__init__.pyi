@@ -6,8 +6,10 @@ from .rl.catalogue import register_env as register_env
 from .rl.driving import Driver as Driver
 from .rl.driving import policy_world as policy_world
 from .rl.parallel import parallel_env as parallel_env
+from .rl.roles import roles_env as roles_env
 from .rl.sb3 import sb3_env as sb3_env
 from .rl.single import AnimalEnv as AnimalEnv
+from .rl.torch_rl import torchrl_env as torchrl_env
 from .rl.vector import AnimalVectorEnv as AnimalVectorEnv
 from .rl.vector import shared_policy_env as shared_policy_env
 from .world import World as World

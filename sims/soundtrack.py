@@ -2,7 +2,6 @@
 
 import io
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -10,13 +9,11 @@ import numpy as np
 
 from ..agents.body.voice import HIGHEST_TONE_HZ
 from ..audio.frames import MICROPHONE, TONE
-from ..audio.mixer import Mixer
 from ..audio.sample_rates import LOST_SHARE, rate_for, top_hz
-from ..audio.sounds import Sound
 from ..core.errors import InputError
-from ..envs.build.outdoors import heights_of, medium_of, noise_of
 from ..envs.config.scenario import Scenario
 from ..envs.config.schema import Group
+from ..envs.mixing import mixer_of
 from ..envs.world import World
 
 _STEREO_M = 1.0  # between the default pair
@@ -71,32 +68,6 @@ def sample_rate(world: World, begun: bool = False) -> int:
                 raise InputError(fault)
             warnings.warn(fault, stacklevel=2)
     return stated or enough
-
-
-def mixer_of(
-    world: World,
-    heights_m: Sequence[float],
-    sr: int,
-    first_tick: int = 0,
-    sounds: Sequence[Sound] | None = None,
-) -> Mixer:
-    """With a channel for a microphone at each of `heights_m`."""
-    settings = world.scenario.world
-    return Mixer(
-        world.sounds if sounds is None else sounds,
-        medium_of(settings),
-        tick_hz=settings.tick_hz,
-        sr=sr,
-        sources=world.sources.shape[1],
-        channels=len(heights_m),
-        reach_m=settings.diagonal_m,
-        heights_m=heights_of(world.scenario),
-        microphone_heights_m=heights_m,
-        noise=noise_of(settings),
-        noise_db=settings.noise_db,
-        noise_start=int(world.loop_ticks[0]) + first_tick,
-        seed=world.seed,
-    )
 
 
 def samples_in(path: Path) -> io.BufferedIOBase:

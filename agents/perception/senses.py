@@ -18,6 +18,7 @@ WORK = {
     "describes_calls": "attention.carrier_hz attention.ornament_hz",
     "reads_bands": "",
     "tosses": "",
+    "navigates": "",
 }
 _LEVEL = ("sums_bands",)
 _CALLS = (*_LEVEL, "attends")
@@ -74,6 +75,10 @@ SENSES = {
         "with probability 1 / (1 + exp(-x))",
         ("tosses",),
     ),
+    "east": Sense("its place along x: -1 and 1 are the world's edges", ("navigates",)),
+    "north": Sense("the same along y", ("navigates",)),
+    "facing_east": Sense("the cosine of its heading", ("navigates",)),
+    "facing_north": Sense("the sine of its heading", ("navigates",)),
 }
 # In natural units, for behaviours alone.
 MEASUREMENTS = {

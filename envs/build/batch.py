@@ -16,6 +16,7 @@ from ..engine.state import X, Y
 from .allocate import Needs, build_state, genome_ranges, stretch_ticks
 from .behaviours import Links, own_view
 from .groups import cohorts_of, trait_names
+from .scoring import score_terms
 from .sound_bank import ear_of
 
 EVERY = slice(None)  # of the worlds
@@ -151,10 +152,11 @@ class Batch:
         """(worlds, animals): each one's tallies, weighted by the task's reward."""
         task, tallies = self.scenario.task, self.tallies
         scores = np.zeros(tallies.shape)
-        for name, weight in task.reward.items():
-            scores += weight * tallies[name]
-        if task.sharing and (team := scores[:, self.in_task]).size:
-            scores += task.sharing * (team.mean(axis=1, keepdims=True) - scores)
+        for name in self.scenario.animals:
+            own = self.cohorts[name].numbers
+            for weight, tally, pooled in score_terms(self.scenario, self.cohorts, name):
+                values = tallies[tally][:, pooled.numbers if pooled else own]
+                scores[:, own] += weight * (values.sum(axis=1, keepdims=True) if pooled else values)
         return scores / (max(self.tick, 1) / self.ear.tick_hz if task.per_second else 1)
 
     @property

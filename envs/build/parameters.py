@@ -15,7 +15,7 @@ from ...core.errors import InputError
 from ...core.lanes import aligned_zeros, padded
 from ..config.scenario import Scenario
 from ..config.schema import Group, Speaker
-from ..engine.state import CONTROLS, GAITS, GROUP, MAX_FOODS, SETUP, Mind
+from ..engine.state import CONTROLS, GAITS, GROUP, MAX_FOODS, NO_LANDMARK, SETUP, Mind
 from .groups import Cohort, name_key
 from .outdoors import medium_of, tabulated_m
 
@@ -31,6 +31,7 @@ def setup_table(scenario: Scenario, ear: Ear, replays: bool) -> np.ndarray:
         "animals": animals,
         "replayed": real,
         "sources": real * (2 if replays else 1),
+        "landmarks": sum(speaker.landmark for speaker in scenario.speakers.values()),
         "recognisers": sum(group.count for group in groups if group.recogniser),
         "bands": world.bands,
         "motor_ticks": motor_ticks,
@@ -58,6 +59,8 @@ def setup_table(scenario: Scenario, ear: Ear, replays: bool) -> np.ndarray:
     setup = np.zeros(1, SETUP)
     for name, value in values.items():
         setup[name] = value
+    for index, speaker in enumerate(scenario.speakers.values()):
+        setup["landmark_cues"][0, index] = (speaker.cue or 0) if speaker.landmark else NO_LANDMARK
     if task.cues:
         setup["cue_shares"][0, : len(task.cues)] = np.cumsum(task.cues) / sum(task.cues)
         setup["yes_to"][0, list(task.yes_to)] = True
@@ -82,7 +85,8 @@ def group_table(
         row["first"], row["stop"] = cohort.numbers.start, cohort.numbers.stop
         row["name_key"] = name_key(name)
         if isinstance(settings, Speaker):
-            row["mind"], row["cue"] = Mind.SPEAKER, (settings.cue or 0) if settings.present else -1
+            cue = 0 if settings.landmark else settings.cue or 0
+            row["mind"], row["cue"] = Mind.SPEAKER, cue if settings.present else -1
             row["plays"] = 2**62 if settings.plays is None else settings.plays
             row["jitter_s"], row["delay_s"] = settings.jitter_s, settings.delay_s
             row["first_trigger"], row["stop_trigger"] = _trigger_numbers(settings.trigger, cohorts)

@@ -14,7 +14,10 @@ _OF_ANSWERS = "right right_s answer_error surprise_bits"
 def task_notes(world: World) -> Iterator[str]:
     task = world.scenario.task
     paid = world.scenario.task_groups if task.sharing else world.needs.policy
+    others = {*world.scenario.helpers, *(task.rewards or ())}
+    paid = tuple(name for name in paid if name not in others)
     yield from vain_tallies(world, "task.reward", weighted(task.reward), paid)
+    yield from vain_rewards(world, "task.rewards", task.rewards or {})
     yield from _missing_cues(world)
     yield from _level_leaks(world)
 
@@ -33,6 +36,13 @@ def vain_tallies(
     for tally in tallies:
         if never and all(tally in each for each in never):
             yield f"{label}: {tally} is always 0 for animals.{names[0]}, since {never[0][tally]}"
+
+
+def vain_rewards(world: World, label: str, rewards: dict[str, dict[str, float]]) -> Iterator[str]:
+    """The same, for each group's own reward."""
+    for name, reward in rewards.items():
+        for group, _, tally in (key.rpartition(".") for key in weighted(reward)):
+            yield from vain_tallies(world, f"{label}.{name}", [tally], [group or name])
 
 
 def never_tallied(world: World, name: str) -> Iterator[tuple[str, str]]:

@@ -52,7 +52,7 @@ _DISPLACES = {
 # A change may add a named table only by giving one of these, so that a misspelling can't.
 _DEFINED_BY = {
     "animals": ("species",),
-    "speakers": ("file", "species"),
+    "speakers": ("file", "species", "landmark"),
     "microphones": ("position_m",),
 }
 _FIRST_WORLD_KEYS = {

@@ -64,7 +64,13 @@ class Scenario(Settings):
     @property
     def task_groups(self) -> tuple[str, ...]:
         nets = tuple(name for name, group in self.animals.items() if group.behaviour == "net")
-        return self.task.groups or nets or tuple(self.animals)
+        usual = self.task.groups or nets or self.animals
+        return tuple(dict.fromkeys([*usual, *(self.task.rewards or ())]))
+
+    @property
+    def helpers(self) -> tuple[str, ...]:
+        """Those who evolve or learn for the task's sake, and are paid its mean score."""
+        return tuple(name for name in self.evolve.groups or () if name not in self.task_groups)
 
     @property
     def scored_groups(self) -> tuple[str, ...]:
@@ -89,7 +95,7 @@ class Scenario(Settings):
                 for n, group in others.items()
                 if group.call or group.behaviour == "net" or "calls" in group.effects
             ]
-            return (*callers, *self.speakers)
+            return (*callers, *(n for n, each in self.speakers.items() if not each.landmark))
         return ()
 
     @model_validator(mode="after")
@@ -159,9 +165,13 @@ def _name_faults(scenario: Scenario) -> Iterator[str]:
             yield f"'{name}' names both a group of animals and a speaker; rename one"
     references = [("task.groups", scenario.task.groups, list(scenario.animals))]
     references.append(("evolve.groups", scenario.evolve.groups, list(scenario.animals)))
-    for name, reward in (scenario.evolve.rewards or {}).items():
-        others = tuple(key.rpartition(".")[0] for key in reward if "." in key)
-        references.append(("evolve.rewards", (name, *others), list(scenario.animals)))
+    references.append(("task.ends_with", scenario.task.ends_with, list(scenario.animals)))
+    for table, rewards in ("task", scenario.task.rewards), ("evolve", scenario.evolve.rewards):
+        for name, reward in (rewards or {}).items():
+            others = tuple(key.rpartition(".")[0] for key in reward if "." in key)
+            references.append((f"{table}.rewards", (name, *others), list(scenario.animals)))
+    for name in (scenario.task.rewards or {}).keys() & scenario.living.keys():
+        yield f"task.rewards: {name} have a life, and so are paid by task.reward alone"
     for name, group in scenario.animals.items():
         references.append((f"animals.{name}.reaches", group.reaches, names))
         references.append((f"animals.{name}.wants", group.wants, list(scenario.reached_by(name))))

@@ -5,13 +5,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from ...agents.animal import TALLIES
 from ...agents.perception.senses import MAX_CUES
 from ...agents.species import Sounding, Species
 from ...agents.traits import Trait, Within
 from ...audio.propagation import MAX_HEIGHT_M, Habitat
 from ...core.random import MAX_SEED
 from ...core.settings import Settings
-from .evolve_schema import Reward
+from .evolve_schema import OwnReward, Reward
 from .placement import Placement, Point
 
 USUAL_TEMPERATURE_C = 26.0
@@ -138,6 +139,8 @@ class Speaker(Sounding):
     """The [start, end] of each call in that recording. Each play is then one of them, at random."""
     species: str | None = None
     """Or the species whose call it plays."""
+    landmark: bool = False
+    """Or it is silent: a place, for `reaches` and for rewards."""
     reverse: bool = False
     """Play it backwards."""
     position_m: Point | None = None
@@ -159,13 +162,16 @@ class Speaker(Sounding):
     """Each world comes in at its own point of the sound's cycle. By default that holds for a
     recording of over 3 s that plays for ever, with no pause of over a tenth of its length."""
     cue: int | None = Field(None, ge=1, le=MAX_CUES)
-    """It plays only in episodes with this cue of the task."""
+    """It plays only in episodes with this cue of the task. A landmark is there in all, and is a
+    right choice only in those."""
     present: bool = True
     """If false, it stays out of the world until an intervention puts it in."""
 
     @model_validator(mode="after")
     def _has_one_sound(self) -> Self:
-        if (self.file is None) == (self.call is None):
+        if self.landmark and (self.file or self.call):
+            raise ValueError("a landmark is silent; leave out its file, species and call")
+        if not self.landmark and (self.file is None) == (self.call is None):
             raise ValueError("give it either a file, or a species that has a call")
         if self.file and (self.pitch, self.tempo) != (1.0, 1.0):
             raise ValueError("pitch and tempo change a species' call, not a recording")
@@ -221,6 +227,12 @@ class Task(Settings):
     """Whose score it is. By default every group with a net, or else every group."""
     reward: Reward = Field(default_factory=dict)
     """A weight for each tally that counts. An animal's score is their weighted sum."""
+    rewards: dict[str, OwnReward] | None = None
+    """A group's own reward, by its name, in place of that one. Another group's tally counts as
+    their mean: { sender = { listener.right = 1, voice_s = -0.1 } }."""
+    ends_with: tuple[str, ...] | None = Field(None, min_length=1)
+    """In an RL environment, the episode ends for everyone once these groups have all chosen or
+    been caught, and no agent leaves before that."""
     sharing: float = Field(0.0, ge=0, le=1)
     """The share of each one's score that is replaced by the mean of them all. 1 is a team."""
     per_second: bool = False
@@ -251,6 +263,14 @@ class Task(Settings):
         if not 0 <= count <= MAX_CUES:
             raise ValueError(f"a task can have up to {MAX_CUES} cues, not {count}")
         return (1,) * count if type(cues) is int else cues
+
+    @field_validator("rewards")
+    @classmethod
+    def _count_only_tallies(cls, rewards: Any) -> Any:
+        for key in (key for reward in (rewards or {}).values() for key in reward):
+            if key.rpartition(".")[2] not in TALLIES:
+                raise ValueError(f"only evolution can count {key}; put it in evolve.rewards")
+        return rewards
 
     @model_validator(mode="after")
     def _question_is_sound(self) -> Self:

@@ -174,7 +174,7 @@ def _keys_of(table: str, kind: type[BaseModel], but: str) -> str:
 @functools.cache
 def _usual(species: str) -> Species:
     """What a group's settings are compared with. A user's own species file is checked too."""
-    of_an_id = Path(species).is_relative_to(Path(__file__).parents[1] / "rl")
+    of_an_id = Path(species).resolve().is_relative_to(Path(__file__).resolve().parents[1] / "rl")
     path = Path(species) if of_an_id else built_in(SPECIES_FOLDER).get(species)
     return Species.model_validate(read_toml(path)) if path else Species()
 

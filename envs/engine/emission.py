@@ -12,7 +12,7 @@ from ...core.random import uniform
 from ...core.records import Record
 from .air import emit, ring_ticks
 from .events import CALL, TONE_CALL, log
-from .state import Mind, State, X, Y
+from .state import NO_LANDMARK, Mind, State, X, Y, landmark_cue
 
 
 @kernel
@@ -99,10 +99,11 @@ def sound_voices(state: State, world: int, first: int, stop: int) -> None:
     first_slot, sounding = world * state.setup[0].sources, 0
     for number in range(first, stop):
         animal, lane = state.animals[np.uintp(first_slot + number)], number & (WIDTH - 1)
-        group = state.groups[np.uintp(animal.group)]
         sounding = sounding if lane else 0
-        gone = animal.status == ABSENT and group.mind != Mind.REPLAY
-        if not (gone and animal.voice.quiet_ticks >= ring_ticks(state.air)):
-            sounding |= _sound(state, world, number, first_slot + number, animal, group) << lane
+        if landmark_cue(state.setup[0], number) == NO_LANDMARK:
+            group = state.groups[np.uintp(animal.group)]
+            gone = animal.status == ABSENT and group.mind != Mind.REPLAY
+            if not (gone and animal.voice.quiet_ticks >= ring_ticks(state.air)):
+                sounding |= _sound(state, world, number, first_slot + number, animal, group) << lane
         if state.air.paths.shape[1]:
             state.air.sounding[np.uintp(world), np.uintp(number >> 4)] = sounding

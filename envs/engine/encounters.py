@@ -11,7 +11,7 @@ from ...core.records import Record, clear
 from .events import CATCH, CHOICE, log
 from .kdtree import is_leaf
 from .reset import set_out
-from .state import VX, VY, Mind, State, X, Y
+from .state import VX, VY, Mind, State, X, Y, landmark_cue
 
 WANTED = 2  # in State.targets
 _NOBODY, _RESTED = -1, -2  # in place of whom it has reached
@@ -22,6 +22,13 @@ def stand_down(places: np.ndarray, world: int, number: int, animal: Record, stat
     animal.status, animal.voice.next_tick, animal.body.speed = status, NEVER, 0.0
     clear(animal.actions)
     places[world, VX, number] = places[world, VY, number] = 0.0
+
+
+@kernel
+def _is_wanted(state: State, world: int, animal: Record, other: int) -> bool:
+    cue = landmark_cue(state.setup[0], other)
+    in_season = cue <= 0 or cue == state.worlds[world].cue
+    return in_season and state.targets[animal.group, other] == WANTED
 
 
 @kernel
@@ -46,14 +53,16 @@ def _reached(state: State, world: int, number: int, animal: Record) -> int:
             continue
         for at in range(node.first, node.stop if is_leaf(node, index) else 0):
             other = state.everyone.order[world, at]
-            target = state.targets[animal.group, other]
-            if not target or other == number:
+            if not state.targets[animal.group, other] or other == number:
+                continue
+            east, north = places[world, X, other] - x, places[world, Y, other] - y
+            wanted, squared = _is_wanted(state, world, animal, other), east * east + north * north
+            if not wanted and squared > (1.01 * reach_m) ** 2:
                 continue
             if state.animals[world * setup.sources + other].status == ABSENT:
                 continue
-            east, north = places[world, X, other] - x, places[world, Y, other] - y
-            if target == WANTED:
-                goal = min(goal, east * east + north * north)
+            if wanted:
+                goal = min(goal, squared)
             back = min(max(-(east * step_x + north * step_y) * per_step, 0.0), 1.0)
             missed = (east + back * step_x) ** 2 + (north + back * step_y) ** 2
             if missed <= nearest:
@@ -100,7 +109,7 @@ def _arrive(state: State, world: int, number: int, other: int, tick: int) -> Non
         stand_down(state.places, world, other, reached, ABSENT)
     else:
         animal.tallies.choices += 1
-        animal.tallies.right_choices += state.targets[animal.group, other] == WANTED
+        animal.tallies.right_choices += _is_wanted(state, world, animal, other)
         reached.tallies.chosen += 1
     stand_down(state.places, world, number, animal, RESTING)
     animal.since_tick = tick + round(animal.traits.again_s / setup.tick_s) if group.again else NEVER
@@ -113,6 +122,8 @@ def seek(state: State, world: int, first: int, stop: int) -> None:
     first_slot, tick = world * state.setup[0].sources, state.worlds[world].tick + 1
     for index in range(state.groups.shape[0]):
         group = state.groups[index]
+        if group.first >= stop:
+            break
         for number in range(max(first, group.first), min(stop, group.stop) if group.seeks else 0):
             animal, found = state.animals[first_slot + number], _NOBODY
             if animal.status == ACTIVE:
@@ -130,6 +141,8 @@ def meet(state: State, world: int) -> None:
     first_slot, tick = world * state.setup[0].sources, state.worlds[world].tick + 1
     for index in range(state.groups.shape[0]):
         group = state.groups[index]
+        if group.first >= state.setup[0].animals:
+            break
         for number in range(group.first, group.stop if group.seeks else 0):
             found = state.due[first_slot + number]
             if found == _NOBODY or state.animals[first_slot + number].status == ABSENT:

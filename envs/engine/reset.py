@@ -20,7 +20,20 @@ from ...core.records import Record, clear, set_field
 from .air import silence
 from .behaviours import start_behaviour
 from .sensing import on_food, show_cue
-from .state import IDEAL, LEARNED, VX, VY, Mind, State, X, Y, has_net, recogniser_row
+from .state import (
+    IDEAL,
+    LEARNED,
+    NO_LANDMARK,
+    VX,
+    VY,
+    Mind,
+    State,
+    X,
+    Y,
+    has_net,
+    landmark_cue,
+    recogniser_row,
+)
 
 _X, _Y, _HEADING = (list(TRAITS.fields or ()).index(name) for name in ("x_m", "y_m", "heading_deg"))
 _ATTEMPTS = 1000  # at finding a free place
@@ -53,6 +66,9 @@ def set_out(state: State, world: int, number: int, tick: int) -> None:
             break
     state.places[world, X, number], state.places[world, Y, number] = x, y
     state.places[world, VX, number] = state.places[world, VY, number] = 0.0
+    animal.status = ACTIVE
+    if landmark_cue(state.setup[0], number) != NO_LANDMARK:
+        return
     clear(animal.body)
     clear(animal.attention)
     clear(animal.impression)
@@ -63,7 +79,7 @@ def set_out(state: State, world: int, number: int, tick: int) -> None:
     animal.body.left_strength = animal.body.right_strength = 1.0
     animal.body.hop_phase = uniform(key)
     animal.actions.speed = -1.0
-    animal.status, animal.since_tick, animal.goal_m = ACTIVE, tick, 0.0
+    animal.since_tick, animal.goal_m = tick, 0.0
     if state.groups[animal.group].mind == Mind.BEHAVIOUR:
         start_behaviour(state, slot, animal, state.groups[animal.group], tick)
 
@@ -113,9 +129,12 @@ def give_birth(state: State, world: int, number: int, serial: int) -> None:
     animal = state.animals[slot]
     index, genome = animal.group, animal.genome
     group, traits = state.groups[index], animal.traits
+    key = branch(branch(clock.seed, group.name_key), number - group.first + (serial << 24))
+    if landmark_cue(setup, number) != NO_LANDMARK and animal.key:  # no more of it ever changes
+        animal.key, animal.tallies.chosen, animal.tallies.caught = key, 0, 0
+        return
     clear(animal)
-    animal.group, animal.genome = index, genome
-    animal.key = branch(branch(clock.seed, group.name_key), number - group.first + (serial << 24))
+    animal.group, animal.genome, animal.key = index, genome, key
     for trait in range(state.spreads.shape[1]):
         set_field(traits, trait, drawn_trait(state.spreads[number, trait], animal))
         if group.inherits and not math.isnan(state.inherited[genome, trait]):

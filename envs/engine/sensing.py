@@ -113,6 +113,9 @@ def look_around(state: State, world: int, first: int, stop: int) -> None:
             since_s = (clock.tick + 0.5) * setup.tick_s - animal.traits.start_s
             animal.hushed = not 0 <= since_s < animal.traits.window_s
             show_cue(animal, clock.cue, not animal.hushed and since_s < setup.cue_s)
+        if group.navigates:
+            senses.east, senses.north = 2 * x / setup.width_m - 1, 2 * y / setup.height_m - 1
+            senses.facing_east, senses.facing_north = animal.body.cos, animal.body.sin
         if group.looks:
             _see_edge(setup, animal, x, y)
             _see_threat(state, world, animal, x, y)

@@ -42,6 +42,8 @@ CONTROLS = ("ideal", "feedback", "cmac")
 IDEAL, FEEDBACK, LEARNED = range(len(CONTROLS))
 X, Y, VX, VY = range(4)  # the rows of State.places
 MAX_FOODS = 16
+MAX_SPEAKERS = 64
+NO_LANDMARK = -1
 
 BEHAVIOUR = record(
     run="i8",  # the addresses of its function, and of the one that finds why that failed
@@ -96,6 +98,7 @@ SETUP = record(
     animals="i8",  # in each world
     sources="i8",
     replayed="i8",  # the number of the first stand-in
+    landmarks="i8",
     recognisers="i8",  # animals that have one
     bands="i8",
     motor_ticks="i8",
@@ -125,6 +128,7 @@ SETUP = record(
     pools_max="?",
     ask_tick="i8",
     judge_tick="i8",
+    landmark_cues=("i1", (MAX_SPEAKERS,)),  # for each speaker: see `landmark_cue`
 )
 
 WORLD = record(
@@ -168,6 +172,17 @@ def begins_motor_step(clock: Record) -> bool:
 @kernel
 def ends_motor_step(setup: Record, clock: Record) -> bool:
     return clock.tick + 1 == clock.next_motor_tick or setup.motor_ticks == 1
+
+
+@kernel
+def landmark_cue(setup: Record, number: int) -> int:
+    """The cue in which a source is a right choice, or 0 for all; or NO_LANDMARK.
+
+    It is here so that a landmark's own record, which is seldom in the cache, need not be read.
+    """
+    if setup.landmarks and setup.animals <= number < setup.replayed:
+        return setup.landmark_cues[number - setup.animals]
+    return NO_LANDMARK
 
 
 @kernel

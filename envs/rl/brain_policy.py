@@ -33,7 +33,9 @@ class BrainPolicy:
             raise InputError(f"'{group}' is not a controlled group; {suggest(group, groups)}")
         self.brain = brain if isinstance(brain, Brain) else Brain.load(brain, group)
         check_fit(inner.world.scenario, group, self.brain, label)
-        interface: Interface = episodes.interfaces[episodes.names.index(f"{group}_0")]
+        interface: Interface = episodes.roles[group].interface
+        if interface.own_size or interface.samples:
+            raise InputError(f"{label} needs the usual observations, not observe= or waveform_hz=")
         self.interface, net = interface, self.brain.architecture
         if 0 not in interface.taps_s:
             raise InputError(f"{label} needs the present senses; put 0 in taps_s")

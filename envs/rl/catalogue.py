@@ -75,14 +75,19 @@ ENTRIES = (
     )
 )
 
+# For several learners. Gymnasium has only one, so these are not registered with it.
+TEAM_ENTRIES = {
+    f"tungara/{name.title()}-v0": Entry(name, {}, {}) for name in ("guide", "rendezvous", "contest")
+}
+
 
 def look_up(source: Any) -> Entry:
     """What an id stands for. Any other scenario stands for itself."""
     name = source.removeprefix("tungara.envs:") if isinstance(source, str) else ""
-    if name in ENTRIES:
-        return ENTRIES[name]
+    if name in (known := ENTRIES | TEAM_ENTRIES):
+        return known[name]
     if name.endswith("-v0") and not Path(name).is_file():
-        raise InputError(f"'{name}' is not one of tungara's ids; {suggest(name, ENTRIES)}")
+        raise InputError(f"'{name}' is not one of tungara's ids; {suggest(name, known)}")
     return Entry(source, {}, {})
 
 

@@ -2,7 +2,7 @@
 
 import warnings
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,21 @@ from ...core.errors import InputError
 from ...core.memory import check_memory
 from ...core.threads import together
 from ..build.groups import Cohort, band_names
+from ..build.scoring import score_terms
 from ..checks.world import merged_delays
 from ..world import World
 from .interface import Interface
-from .stepping import EPISODE, NAN_ACTION, RULES, Ledger, step_worlds
+from .stepping import EPISODE, NAN_ACTION, ROLE, RULES, TERM, Ledger, step_worlds
 
 _HEAD_START = 400  # animal-ticks
+
+
+class Role(NamedTuple):
+    """A controlled group. Its animals have one kind of observation, action and reward."""
+
+    interface: Interface
+    agents: slice  # among a world's
+    members: int
 
 
 class Controls:
@@ -48,7 +57,7 @@ class Controls:
             if change.activation_hz and change.who in (*world.needs.policy, *numbers.tolist()):
                 raise InputError("interventions: a controlled animal's activation_hz can't change")
         self.names: list[str] = []
-        self.interfaces: list[Interface] = []
+        self.roles: dict[str, Role] = {}
         sideless = []
         for cohort in cohorts:
             taps_s, inputs = world.needs.taps_s, _observed(world, cohort)
@@ -56,13 +65,19 @@ class Controls:
             sideless += [inputs != cohort.inputs] * cohort.count
             if not interface.inputs:
                 raise InputError(f"{cohort.key}.brain: it has no inputs to observe; give it senses")
+            agents = slice(len(self.names), len(self.names) + cohort.count)
+            self.roles[cohort.name] = Role(interface, agents, cohort.count)
             self.names += [f"{cohort.name}_{index}" for index in range(cohort.count)]
-            self.interfaces += [interface] * cohort.count
         self.n_agents, self.rows = len(self.names), world.n_worlds * len(self.names)
         self._shape = (self.rows, max(interface.size for interface in self.interfaces))
         check_memory(8 * self.rows * self._shape[1], "the observations", "use fewer worlds or taps")
         self.ledger = self._make_ledger(numbers, sideless)
         self.n_over = 0  # of the worlds' episodes
+
+    @property
+    def interfaces(self) -> list[Interface]:
+        """Each agent's."""
+        return [role.interface for role in self.roles.values() for _ in range(role.members)]
 
     @cached_property
     def interface(self) -> Interface:
@@ -70,9 +85,13 @@ class Controls:
         if len(set(self.interfaces)) > 1:
             raise InputError(
                 f"the groups {', '.join(self.world.needs.policy)} differ in senses or actions, so "
-                "they share no layout; name one in groups=, or use parallel_env and its interfaces"
+                "they share no layout; name one in groups=, or use roles_env or parallel_env"
             )
         return self.interfaces[0]
+
+    def part(self, rows: np.ndarray, role: Role) -> np.ndarray:
+        """A role's view of an array with a row for each agent: (worlds, its animals, ...)."""
+        return rows.reshape(self.n_worlds, self.n_agents, *rows.shape[1:])[:, role.agents]
 
     def run(self, acting: bool) -> np.ndarray:
         """`step_worlds` on every world, with the ledger's actions. Returns new observations."""
@@ -91,6 +110,13 @@ class Controls:
         self.world.links.check()
         self.n_over = over
         return observations
+
+    def end(self, worlds: np.ndarray) -> None:
+        """Terminate the episodes of these (worlds,)."""
+        if worlds.any():
+            self.ledger.out.reshape(self.n_worlds, -1)[worlds] = True
+            self.ledger.episodes["over"][worlds] = True
+            self.n_over = int(self.ledger.episodes["over"].sum())
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_box"}
@@ -116,19 +142,16 @@ class Controls:
 
     def _make_ledger(self, numbers: np.ndarray, sideless: list[bool]) -> Ledger:
         """With no end to the episode."""
-        world, task = self.world, self.world.scenario.task
-        tick_hz = world.scenario.world.tick_hz
-        rules = np.zeros(1, RULES)
-        rules[0] = (self.activation_hz / tick_hz, NEVER, NEVER, NEVER, task.sharing)
-        per = world.scenario.ticks / tick_hz if task.per_second else 1.0
+        world, rules = self.world, np.zeros(1, RULES)
+        rules[0] = (self.activation_hz / world.scenario.world.tick_hz, NEVER, NEVER, NEVER)
+        roles, terms = self._payment_tables()
         most_actions = max(len(interface.actions) for interface in self.interfaces)
         return Ledger(
             rules=rules,
             numbers=numbers.astype(np.int64),
             sideless=np.array(sideless, np.int64),
-            team=np.flatnonzero(world.in_task & (task.sharing > 0)).astype(np.int64),
-            tallies=np.array([list(TALLIES).index(name) for name in task.reward], np.int64),
-            weights=np.array(list(task.reward.values()), np.float64) / per,
+            roles=roles,
+            terms=terms,
             lags=np.array([lag_of(s, self.activation_hz) for s in world.needs.taps_s], np.int64),
             episodes=np.zeros(world.n_worlds, EPISODE),
             actions=np.zeros((self.rows, most_actions)),
@@ -137,6 +160,18 @@ class Controls:
             awake=np.zeros(self.rows, bool),
             out=np.zeros(self.rows, bool),
         )
+
+    def _payment_tables(self) -> tuple[np.ndarray, np.ndarray]:
+        scenario, roles, rows = self.world.scenario, [], list[tuple[float, int, int, int]]()
+        per = scenario.ticks / scenario.world.tick_hz if scenario.task.per_second else 1.0
+        for name, (_, agents, _) in self.roles.items():
+            terms, first = score_terms(scenario, self.world.cohorts, name), len(rows)
+            own = first + sum(term.pooled is not None for term in terms)
+            roles.append((agents.start, agents.stop, first, own, first + len(terms)))
+            for weight, tally, pooled in terms:
+                numbers = pooled.numbers if pooled else slice(0, 0)
+                rows.append((weight / per, list(TALLIES).index(tally), numbers.start, numbers.stop))
+        return np.array(roles, ROLE), np.array(rows, TERM)
 
 
 def _observed(world: World, cohort: Cohort) -> tuple[str, ...]:

@@ -13,16 +13,18 @@ from ...agents.body.voice import NEVER
 from ...core.errors import InputError, suggest
 from ..build.allocate import Needs
 from ..build.genomes import draw_brains
+from ..build.scoring import own_reward, score_terms
 from ..checks.task import weighted
 from ..checks.world import world_notes
 from ..config.notes import scenario_notes
+from ..config.scenario import Scenario
 from ..config.unused import unread_notes
 from ..interventions import carry_out
 from ..world import World
 from .controls import Controls
-from .options import Roles, Source, cast_policy
+from .hooks import Hooks, ObserveFunction, StepFunction
+from .options import Cast, Source, cast_policy
 from .replays import Replays
-from .rewards import OwnReward, RewardFunction
 
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array", "human"], "render_fps": 25}
 Seeds = int | Sequence[int | None] | np.ndarray | None
@@ -46,9 +48,13 @@ class Episodes(Controls):
         num_worlds: int,
         *,
         alone: bool,
+        mixed: bool = False,
         births: bool = False,
         settings: Mapping[str, Any] | None = None,
-        reward: RewardFunction | None = None,
+        reward: StepFunction | None = None,
+        terminate: StepFunction | None = None,
+        observe: ObserveFunction | None = None,
+        waveform_hz: int | None = None,
         render_mode: str | None = None,
         threads: int | None = None,
         **options: Any,
@@ -62,15 +68,26 @@ class Episodes(Controls):
                 f'settings should be like {{"world.noise_db": 50}}, not {settings!r:.60}'
             )
         changes = {**(settings or {}), "run.worlds": num_worlds}
-        roles = cast_policy(scenario, changes, options, alone=alone, founders_only=not births)
-        cohort, groups, chosen = roles.scenario, roles.groups, roles.options
+        cast = cast_policy(
+            scenario, changes, options, alone=alone, founders_only=not births, mixed=mixed
+        )
+        cohort, groups, chosen = cast.scenario, cast.groups, cast.options
         self.births = births and any(name in cohort.living for name in groups)
         if self.births and cohort.task.sharing:
             raise InputError("task.sharing: animals that come and go can't be a team; set it to 0")
-        needs = Needs(policy=groups, taps_s=chosen.taps_s, twin=False)
+        for key in (key for name in groups for key in own_reward(cohort, name) or ()):
+            if (other := key.rpartition(".")[0]) in cohort.living:
+                raise InputError(f"task.rewards: {other} come and go, so {key} has no steady mean")
+        needs = Needs(
+            policy=groups,
+            taps_s=chosen.taps_s,
+            twin=False,
+            awaited=cohort.task.ends_with or (),
+            traced=0 if waveform_hz is None else num_worlds,
+        )
         world = World(cohort, needs, threads=threads)
         super().__init__(world, chosen.discrete)
-        for note in _notes(roles, world, settings or {}, reward):
+        for note in _notes(cast, world, settings or {}, reward):
             warnings.warn(note, stacklevel=3)
         if threads is None:
             worth = int(self.n_worlds * self.work / _WORTH_A_THREAD)
@@ -81,7 +98,13 @@ class Episodes(Controls):
         self._renderer: Any = None  # made on first use, as it imports pygame
         self.metadata = {"render_modes": list(modes), "render_fps": self.activation_hz}
         self._replays = Replays(world) if world.replays else None
-        self._reward = None if reward is None else OwnReward(reward, world, self.ledger.numbers)
+        self._waveforms = None
+        if waveform_hz is not None:
+            from .waveforms import Waveforms
+
+            self._waveforms = Waveforms(self, waveform_hz)
+        hooks = reward, terminate, observe
+        self._hooks = Hooks(self, *hooks) if any(each is not None for each in hooks) else None
         self._next_seeds = np.full(self.n_worlds, -1, np.int64)
         self._needs_rehearsal = np.zeros(self.n_worlds, bool)
         self._started = False
@@ -90,10 +113,10 @@ class Episodes(Controls):
         controlled = [list(world.cohorts).index(name) for name in groups]
         if world.ecology and not births:  # a slot is one agent, so none is born into it
             world.ecology.lives.breeds["clutch"][controlled] = 0
-        answers = world.state.groups["answers"][controlled] & bool(cohort.task.cues)
-        chooses = all(cohort.reached_by(g) and not cohort.animals[g].predator for g in groups)
-        self._is_asked = answers.any()
-        self._success = "right" if answers.all() else "right_choices" if chooses else None
+        self.born = np.zeros(self.rows, bool)  # in the last step
+        self._is_asked, self._success, self._deciders = _success_of(world, cohort, groups)
+        own = [own_reward(cohort, name) or cohort.task.reward for name in groups]
+        self._rewarded = list(dict.fromkeys(k.rpartition(".")[2] for each in own for k in each))
 
     @property
     def max_steps(self) -> int | None:
@@ -138,11 +161,12 @@ class Episodes(Controls):
 
     def order_restart(self, chosen: np.ndarray) -> None:
         """These worlds start their next episode in place of their next step."""
-        self.world.state.worlds["seed"][chosen] = self._next_seeds[chosen]
-        self._next_seeds[chosen] += 1
-        self.ledger.episodes["restart"][chosen] = True
-        self.ledger.episodes["over"][chosen] = False
-        self._changes_made[chosen] = 0
+        indices = chosen.nonzero()  # they are few, so this is quicker than the mask
+        self.world.state.worlds["seed"][indices] = self._next_seeds[indices]
+        self._next_seeds[indices] += 1
+        self.ledger.episodes["restart"][indices] = True
+        self.ledger.episodes["over"][indices] = False
+        self._changes_made[indices] = 0
         draw_brains(self.world, chosen)
         if self.world.ecology:
             self.world.ecology.clear(chosen)
@@ -163,9 +187,9 @@ class Episodes(Controls):
 
     def endings(self) -> tuple[np.ndarray, np.ndarray]:
         """(worlds, agents) each: terminated, and truncated. An answered question is a true end."""
-        episodes, rules = self.ledger.episodes, self.ledger.rules[0]
-        at_end = episodes["over"] & (episodes["due_tick"] >= rules["end_tick"])
-        truncated = episodes["over"] & (episodes["steps"] >= rules["max_steps"])
+        episodes, rules, over = self.ledger.episodes, self.ledger.rules[0], self.over
+        at_end = over & (episodes["due_tick"] >= rules["end_tick"])
+        truncated = over & (episodes["steps"] >= rules["max_steps"])
         terminated = self.ledger.out.reshape(self.n_worlds, -1).copy()
         if self._is_asked:
             terminated[at_end] = True
@@ -176,10 +200,11 @@ class Episodes(Controls):
     def outcomes(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         """For the info of an episode's last step: the rewarded tallies, and any success."""
         worlds, agents = np.divmod(rows, self.n_agents)
-        tallies = self.world.tallies[worlds, self.ledger.numbers[agents]]
-        found = {name: tallies[name] for name in self.world.scenario.task.reward}
+        tallies = self.world.state.animals["tallies"].reshape(self.n_worlds, -1)
+        numbers = self.ledger.numbers[agents]
+        found = {name: tallies[name][worlds, numbers] for name in self._rewarded}
         if self._success:
-            found["is_success"] = tallies[self._success] > 0
+            found["is_success"] = tallies[self._success][worlds, self._deciders[agents]] > 0
         return found
 
     def infos(self, rows: np.ndarray) -> list[dict[str, Any]]:
@@ -221,19 +246,21 @@ class Episodes(Controls):
         ecology.step()
         born = ecology.individuals["id"][:, self.ledger.numbers] != earlier
         self.ledger.scores[born.ravel()] = 0
-        if self._reward:
-            self._reward.begin(born)
+        self.born = born.ravel()
+        if self._hooks:
+            self._hooks.begin(born)
 
     def _run(self, acting: bool) -> np.ndarray:
-        if self._reward is None:
-            observations = self.run(acting)
-        else:
+        if self._hooks or self._waveforms:
             restarted, over = self.ledger.episodes["restart"].copy(), self.over
             observations = self.run(acting)
-            if acting:
-                rewards = self.ledger.rewards.reshape(self.n_worlds, -1)
-                self._reward.pay(rewards, ~(restarted | over))
-            self._reward.begin(restarted)
+            if self._waveforms:
+                observations = self._waveforms.apply(observations, restarted)
+            if self._hooks:
+                stepped = ~(restarted | over) & acting
+                observations = self._hooks.apply(observations, restarted, stepped)
+        else:
+            observations = self.run(acting)
         if self.world.ecology and not (acting and self.births):
             self.world.ecology.step()
         if self.render_mode == "human":
@@ -241,13 +268,37 @@ class Episodes(Controls):
         return observations
 
 
+def _success_of(
+    world: World, scenario: Scenario, groups: tuple[str, ...]
+) -> tuple[bool, str | None, np.ndarray]:
+    """Whether a question is asked; the tally that means success; and whose it is, for each agent.
+
+    One that is paid for another animal's success shares in it.
+    """
+    deciders = []
+    for name in groups:
+        terms = score_terms(scenario, world.cohorts, name)
+        paid_for = {term.pooled.name for term in terms if term.pooled} - {name}
+        lone = [each for each in paid_for if world.cohorts[each].count == 1]
+        helps = name in scenario.helpers or own_reward(scenario, name)
+        other = world.cohorts[lone[0]] if helps and len(paid_for) == len(lone) == 1 else None
+        own = world.cohorts[name]
+        deciders += [other.first if other else own.first + k for k in range(own.count)]
+    indices = world.sources["group"][0, deciders]
+    answers = world.state.groups["answers"][indices] & bool(scenario.task.cues)
+    names = {list(world.cohorts)[index] for index in indices}
+    chooses = all(scenario.reached_by(g) and not scenario.animals[g].predator for g in names)
+    success = "right" if answers.all() else "right_choices" if chooses else None
+    return bool(answers.any()), success, np.array(deciders)
+
+
 def _notes(
-    roles: Roles, world: World, settings: Mapping[str, Any], reward: RewardFunction | None
+    cast: Cast, world: World, settings: Mapping[str, Any], reward: StepFunction | None
 ) -> Iterator[str]:
     """Those that a run would give. That a policy idles the rule it replaces goes without saying."""
-    yield from roles.notes
-    replaced = scenario_notes(roles.scenario)
+    yield from cast.notes
+    replaced = scenario_notes(cast.scenario)
     yield from (note for note in world_notes(world) if note not in replaced)
     yield from unread_notes(settings, _UNREAD)
-    if reward is None and not weighted(roles.scenario.task.reward):
+    if reward is None and not (weighted(cast.scenario.task.reward) or cast.scenario.task.rewards):
         yield "task.reward is empty, so every reward is 0; give it a tally, or give reward="

@@ -24,16 +24,19 @@ class Interface:
     taps_s: tuple[float, ...]
     activation_hz: float
     discrete: bool
+    samples: int = 0  # of each ear's waveform, which come before the inputs
+    own_size: int = 0  # of what the user's function makes of all that
 
     @cached_property
     def size(self) -> int:
-        return len(self.inputs) * len(self.taps_s)
+        return self.own_size or 2 * self.samples + len(self.inputs) * len(self.taps_s)
 
     @cached_property
     def slices(self) -> dict[str, slice]:
         """Where "levels", "sides" and each sense lie. Those of 0.04 s ago are "levels@0.04"..."""
         kinds = [name if name in SENSES else f"{name.split('_')[0]}s" for name in self.inputs]
-        found, at = {}, 0
+        at = 2 * self.samples
+        found = {"left": slice(0, self.samples), "right": slice(self.samples, at)} if at else {}
         for tap_s in self.taps_s:
             for kind, run in itertools.groupby(kinds):
                 name = f"{kind}@{tap_s:g}" if tap_s else kind
@@ -63,7 +66,8 @@ class Interface:
         return ((actions[:, None] - self.choices) ** 2).sum(axis=2).argmin(axis=1)
 
     def observation_space(self) -> spaces.Box:
-        return spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, (self.size,), np.float32)
+        limit = np.finfo(np.float32).max if self.own_size else OBSERVATION_LIMIT
+        return spaces.Box(-limit, limit, (self.size,), np.float32)
 
     def action_space(self) -> spaces.Space:
         if self.discrete:

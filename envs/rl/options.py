@@ -23,11 +23,11 @@ from .catalogue import look_up
 
 Source = str | Path | Scenario
 _FASTEST_HZ = 10_000
-_OTHER_KEYWORDS = ("settings", "reward", "render_mode", "threads")
+_OTHER_KEYWORDS = ("settings", "reward", "observe", "terminate", "waveform_hz", "render_mode")
 
 
 class UnknownKeyword(InputError, TypeError):
-    """TorchRL tries keywords until none gives Python's usual error. To a command it is bad input."""
+    """TorchRL tries keywords until none gives Python's usual error. A command exits with 2."""
 
 
 class Options(Settings):
@@ -64,7 +64,7 @@ class Options(Settings):
         return (given,) if type(given) in (str, int, float) else given
 
 
-class Roles(NamedTuple):
+class Cast(NamedTuple):
     scenario: Scenario
     groups: tuple[str, ...]  # the controlled ones
     options: Options
@@ -78,14 +78,18 @@ def cast_policy(
     *,
     alone: bool,
     founders_only: bool = False,
-) -> Roles:
+    mixed: bool = False,
+) -> Cast:
     """With `alone`, the policy gets one animal, and the rest of its group keep their own minds.
 
     With `founders_only`, a controlled group that has a life keeps no spare slots for its young.
+    With `mixed`, the face takes groups that differ, so by default the task's helpers join in.
     """
     label = "scenario" if isinstance(source, Scenario) else str(source)
     source, changes, defaults = look_up(source)
     for name in given.keys() - Options.model_fields.keys():
+        if name in _OTHER_KEYWORDS:
+            raise UnknownKeyword(f"{label}: {name} works only in an environment")
         hint = suggest(name, [*Options.model_fields, *_OTHER_KEYWORDS])
         raise UnknownKeyword(f"{label} got an unexpected keyword argument '{name}'; {hint}")
     stated = {name: value for name, value in given.items() if value is not None}
@@ -94,7 +98,7 @@ def cast_policy(
     changes = changes | level | dict(settings or {})
     room = {"world.tick_hz": _FASTEST_HZ} if options.tick_hz else {}
     scenario = load_scenario(source, changes | room)
-    groups = _controlled(scenario, options, label)
+    groups = _controlled(scenario, options, label, mixed)
     table = read_scenario(scenario)
     table["task"]["groups"] = list(scenario.task_groups)
     table["record"]["tracks_hz"] = 0
@@ -124,7 +128,7 @@ def cast_policy(
     cast, notes = validate(Scenario, table, label), scenario_notes(scenario)
     whole = [name for name in groups if name + OTHERS not in cast.animals]
     notes += _replaced_notes(cast, whole, [k for k in settings or {} if not why_idle(scenario, k)])
-    return Roles(cast, groups, options, notes)
+    return Cast(cast, groups, options, notes)
 
 
 def _replaced_notes(scenario: Scenario, groups: list[str], keys: Collection[str]) -> Iterator[str]:
@@ -141,8 +145,9 @@ def _replaced_notes(scenario: Scenario, groups: list[str], keys: Collection[str]
         yield from unread_notes(keys, reasons)
 
 
-def _controlled(scenario: Scenario, options: Options, label: str) -> tuple[str, ...]:
-    names = dict.fromkeys(options.groups or scenario.task_groups)
+def _controlled(scenario: Scenario, options: Options, label: str, mixed: bool) -> tuple[str, ...]:
+    helpers = [name for name in scenario.helpers if scenario.animals[name].behaviour == "net"]
+    names = dict.fromkeys(options.groups or [*(helpers if mixed else ()), *scenario.task_groups])
     for name in names:
         if name not in scenario.animals:
             raise InputError(
@@ -189,7 +194,7 @@ def _single_out(table: Table, scenario: Scenario, name: str) -> None:
     for each, group in groups.items():
         table["animals"] |= {name: one, others: rest} if each == name else {each: group}
     lists = [group.get(key) for group in table["animals"].values() for key in ("reaches", "wants")]
-    for names in (*lists, table["task"]["groups"]):
+    for names in (*lists, table["task"]["groups"], table["task"].get("ends_with")):
         if names and name in names:
             names.append(others)
     changes = table["interventions"]

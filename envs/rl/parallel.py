@@ -41,7 +41,8 @@ class AnimalParallelEnv(OneWorldFace, ParallelEnv):
     """Every animal of the controlled groups is an agent, named like "critters_0".
 
     If they have a life, each newborn joins under a new name, and its first info names its parents.
-    `possible_agents` then holds those of the episode so far.
+    `possible_agents` then holds those of the episode so far. With `fixed_agents`, an agent is a
+    slot instead, which stays to the end whether it is empty or passes to a newborn.
 
     >>> env = parallel_env("forage")
     >>> observations, infos = env.reset(seed=0)
@@ -50,15 +51,24 @@ class AnimalParallelEnv(OneWorldFace, ParallelEnv):
     metadata = METADATA | {"name": "tungara_v0", "is_parallelizable": True}
 
     def __init__(
-        self, scenario: Source = "forage", *, max_cycles: int | None = None, **options: Any
+        self,
+        scenario: Source = "forage",
+        *,
+        max_cycles: int | None = None,
+        fixed_agents: bool = False,
+        **options: Any,
     ) -> None:
         options.setdefault("max_episode_steps", max_cycles)
-        self.episodes = episodes = Episodes(scenario, 1, alone=False, births=True, **options)
+        self.episodes = episodes = Episodes(
+            scenario, 1, alone=False, mixed=True, births=True, **options
+        )
+        self.fixed_agents = fixed_agents or bool(self.world.scenario.task.ends_with)
+        self._row_interfaces = episodes.interfaces
         self.metadata, self.render_mode = self.metadata | episodes.metadata, episodes.render_mode
         self.interfaces, self._rows = dict[str, Interface](), dict[str, int]()
         self.observation_spaces, self.action_spaces = dict[str, Any](), dict[str, Any]()
         present = episodes.world.animals["status"][0, episodes.ledger.numbers] != ABSENT
-        for row in np.flatnonzero(present).tolist():
+        for row in np.flatnonzero(present | self.fixed_agents).tolist():
             self._enter(episodes.names[row], row)
         self._founders, self.possible_agents = list(self._rows), list(self._rows)
         self._set_agents([])
@@ -87,7 +97,10 @@ class AnimalParallelEnv(OneWorldFace, ParallelEnv):
         del self.possible_agents[len(self._founders) :]
         self._ids = self.episodes.ledger.numbers.copy()
         self._set_agents(list(self._founders))
-        return self._by_agent(self.episodes.reset()), {name: {} for name in self.agents}
+        observations = self._by_agent(self.episodes.reset())
+        if self.fixed_agents and self.episodes.births:
+            return observations, self._slot_infos(np.zeros(len(self.agents), bool))
+        return observations, {name: {} for name in self.agents}
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict, dict, dict, dict, dict]:
         episodes, ledger, agents, rows = (
@@ -103,15 +116,19 @@ class AnimalParallelEnv(OneWorldFace, ParallelEnv):
         rewards = {name: paid[rows[name]] for name in agents}
         terminated, truncated = dict.fromkeys(agents, False), dict.fromkeys(agents, False)
         infos: dict[str, dict] = {name: {} for name in agents}
-        if episodes.n_over or (any(out) and any(out[rows[name]] for name in agents)):
+        can_leave = not self.fixed_agents and any(out)
+        if episodes.n_over or (can_leave and any(out[rows[name]] for name in agents)):
             (ended,), (cut_short,) = (flags.tolist() for flags in episodes.endings())
+            ended = [all(ended)] * len(ended) if self.fixed_agents else ended
             terminated = {name: ended[rows[name]] for name in agents}
             truncated = {name: cut_short[rows[name]] for name in agents}
             leaving = [name for name in agents if terminated[name] or truncated[name]]
             last = episodes.infos(np.array([rows[name] for name in leaving], np.intp))
             infos.update(zip(leaving, last, strict=True))
             self._set_agents([name for name in agents if not (terminated[name] or truncated[name])])
-        if episodes.births and (newborn := self._newborn()):
+        if episodes.births and self.fixed_agents:
+            infos = self._slot_infos(episodes.born)
+        elif episodes.births and (newborn := self._newborn()):
             self._set_agents([*self.agents, *newborn])
             for name, parents in newborn.items():
                 observations[name] = seen[rows[name], : self.interfaces[name].size]
@@ -119,8 +136,16 @@ class AnimalParallelEnv(OneWorldFace, ParallelEnv):
                 terminated[name] = truncated[name] = False
         return observations, rewards, terminated, truncated, infos
 
+    def _slot_infos(self, born: np.ndarray) -> dict[str, dict]:
+        """Every step has the same keys, as TorchRL demands."""
+        flags = zip(self.episodes.ledger.awake.tolist(), born.tolist(), strict=True)
+        return {
+            name: {"active": active, "born": new}
+            for name, (active, new) in zip(self.possible_agents, flags, strict=True)
+        }
+
     def _enter(self, name: str, row: int) -> None:
-        self.interfaces[name] = interface = self.episodes.interfaces[row]
+        self.interfaces[name] = interface = self._row_interfaces[row]
         self.observation_spaces[name] = interface.observation_space()
         self.action_spaces[name], self._rows[name] = interface.action_space(), row
 

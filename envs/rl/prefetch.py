@@ -14,9 +14,10 @@ _LONG_BYTES, _LONG_ROWS = 2048, 32  # of one slot's ring, of which a step then r
 
 @kernel
 def _fetch_world(state: State, world: int, array: np.ndarray, slot_bytes: int) -> None:
+    setup = state.setup[0]
     if len(state.animals) > _CACHED_SLOTS and slot_bytes <= _LONG_BYTES:
-        size = state.setup[0].sources * slot_bytes
-        prefetch(array, world * size, (world + 1) * size)
+        first = world * setup.sources * slot_bytes
+        prefetch(array, first, first + (setup.sources - setup.landmarks) * slot_bytes)
 
 
 @kernel

@@ -30,8 +30,17 @@ RULES = record(
     end_tick="i8",
     pause_tick="i8",  # no world goes past it, even in mid-step
     max_steps="i8",
-    sharing="f8",
 )
+ROLE = record(  # a controlled group
+    first_agent="i8",
+    stop_agent="i8",
+    first_term="i8",  # of its score: those that all of it share, and then each one's own
+    first_own_term="i8",
+    stop_term="i8",
+)
+TERM = record(
+    weight="f8", tally="i8", first="i8", stop="i8"
+)  # if shared, summed over these numbers
 EPISODE = record(
     restart="?",  # from the world's seed, in place of its next step
     over="?",
@@ -47,16 +56,15 @@ class Ledger(NamedTuple):
     rules: np.ndarray  # (1,) RULES
     numbers: np.ndarray  # (agents,) in a world
     sideless: np.ndarray  # (agents,) whose observations leave out the bands' sides
-    team: np.ndarray  # the numbers of those who share their scores
-    tallies: np.ndarray  # (terms,) which tallies are rewarded
-    weights: np.ndarray  # (terms,)
+    roles: np.ndarray  # ROLE
+    terms: np.ndarray  # TERM
     lags: np.ndarray  # (taps,) in activations
     episodes: np.ndarray  # (worlds,) EPISODE
     actions: np.ndarray  # (rows, actions)
     scores: np.ndarray  # (rows,)
     rewards: np.ndarray
     awake: np.ndarray  # it has read its ears, and waits for an action
-    out: np.ndarray  # caught, or it has made its one choice
+    out: np.ndarray  # caught, or it has made its one choice, or all who are awaited have
 
 
 @kernel
@@ -88,10 +96,21 @@ def _begin_step(state: State, ledger: Ledger, world: int, from_tick: int) -> Non
 
 
 @kernel
-def _score(ledger: Ledger, animal: Record) -> float:
+def _pooled_score(state: State, ledger: Ledger, first_slot: int, role: Record) -> float:
     score = 0.0
-    for term in range(len(ledger.weights)):
-        score += peek(ledger.weights, term) * field(animal.tallies, peek(ledger.tallies, term))
+    for index in range(role.first_term, role.first_own_term):
+        term = ledger.terms[np.uintp(index)]
+        for slot in range(first_slot + term.first, first_slot + term.stop):
+            score += term.weight * field(state.animals[np.uintp(slot)].tallies, term.tally)
+    return score
+
+
+@kernel
+def _own_score(ledger: Ledger, animal: Record, role: Record) -> float:
+    score = 0.0
+    for index in range(role.first_own_term, role.stop_term):
+        term = ledger.terms[np.uintp(index)]
+        score += term.weight * field(animal.tallies, term.tally)
     return score
 
 
@@ -100,22 +119,22 @@ def _settle(state: State, ledger: Ledger, world: int, restarted: bool) -> None:
     """Pay the change in each score, and see who is still in. A first step pays from the start."""
     rules, episode = ledger.rules[0], ledger.episodes[np.uintp(world)]
     first_slot, agents = world * state.setup[0].sources, len(ledger.numbers)
-    waiting, shared, all_out = state.worlds[np.uintp(world)].waiting, 0.0, True
-    for member in range(len(ledger.team)):
-        shared += _score(ledger, state.animals[np.uintp(first_slot + peek(ledger.team, member))])
-    shared *= rules.sharing / max(len(ledger.team), 1)
-    for agent in range(agents):
-        row = np.uintp(world * agents + agent)
-        animal = state.animals[np.uintp(first_slot + peek(ledger.numbers, agent))]
-        own = (1.0 - rules.sharing) * _score(ledger, animal) if rules.sharing < 1 else 0.0
-        score = 0.0 if restarted else shared + own
-        ledger.rewards[row] = 0.0 if restarted else score - ledger.scores[row]
-        ledger.scores[row] = score
-        listened = animal.status == ACTIVE and animal.since_tick <= episode.from_tick
-        ledger.awake[row] = waiting and listened
-        out = not restarted and (animal.status == ABSENT or animal.since_tick == NEVER)
-        ledger.out[row] = out
-        all_out &= out
+    clock, all_out = state.worlds[np.uintp(world)], True
+    for index in range(len(ledger.roles)):
+        role = ledger.roles[index]
+        pooled = _pooled_score(state, ledger, first_slot, role)
+        for agent in range(role.first_agent, role.stop_agent):
+            row = np.uintp(world * agents + agent)
+            animal = state.animals[np.uintp(first_slot + peek(ledger.numbers, agent))]
+            score = 0.0 if restarted else pooled + _own_score(ledger, animal, role)
+            ledger.rewards[row] = 0.0 if restarted else score - ledger.scores[row]
+            ledger.scores[row] = score
+            listened = animal.status == ACTIVE and animal.since_tick <= episode.from_tick
+            ledger.awake[row] = clock.waiting and listened
+            done = clock.over or animal.status == ABSENT or animal.since_tick == NEVER
+            out = done and not restarted
+            ledger.out[row] = out
+            all_out &= out
     episode.steps = 0 if restarted else episode.steps + 1
     late = episode.due_tick >= rules.end_tick or episode.steps >= rules.max_steps
     episode.restart, episode.over = False, not restarted and (all_out or late)

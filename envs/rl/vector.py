@@ -6,13 +6,12 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from ...core.errors import InputError, suggest
-from .common import Face
+from .batches import BatchFace
 from .episodes import METADATA, Episodes, Seeds
 from .options import Source
 
 
-class AnimalVectorEnv(Face, VectorEnv):
+class AnimalVectorEnv(BatchFace, VectorEnv):
     """`num_envs` worlds in one kernel. It gives what `SyncVectorEnv` would over `AnimalEnv`.
 
     With `shared_policy`, each world has a slot for every controlled animal, and they end together.
@@ -29,15 +28,9 @@ class AnimalVectorEnv(Face, VectorEnv):
         shared_policy: bool = False,
         **options: Any,
     ) -> None:
-        known = [mode.value for mode in AutoresetMode]
-        if not isinstance(autoreset_mode, AutoresetMode) and autoreset_mode not in known:
-            hint = suggest(str(autoreset_mode), known)
-            raise InputError(f"autoreset_mode is {autoreset_mode!r}; {hint}")
-        self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self.episodes = episodes = Episodes(scenario, num_envs, alone=not shared_policy, **options)
-        self.num_envs, self.num_worlds = episodes.rows, episodes.n_worlds
-        self.metadata = episodes.metadata | {"autoreset_mode": self.autoreset_mode}
-        self.render_mode = episodes.render_mode
+        episodes = Episodes(scenario, num_envs, alone=not shared_policy, **options)
+        self._take(episodes, autoreset_mode)
+        self.num_envs = episodes.rows
         self.single_observation_space = episodes.interface.observation_space()
         self.single_action_space = episodes.interface.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -47,44 +40,27 @@ class AnimalVectorEnv(Face, VectorEnv):
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         """World k gets `seed` + k. `options["reset_mask"]` resets the worlds of the given slots."""
-        chosen: Any = None
-        if options and "reset_mask" in options:
-            mask = np.asarray(options["reset_mask"])
-            if mask.shape != (self.num_envs,) or mask.dtype != bool:
-                raise InputError(
-                    f"reset_mask should be {self.num_envs} booleans, not {mask.dtype} {mask.shape}"
-                )
-            chosen = mask.reshape(self.num_worlds, -1).any(axis=1)
         if isinstance(seed, int):
             super().reset(seed=seed)
-        self.episodes.seed(seed, chosen)
-        return self.episodes.reset(chosen), {}
+        return self._begin(seed, options, self.num_envs), {}
 
     def step(
         self, actions: Any
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         episodes, slots = self.episodes, self.num_envs
         episodes.ledger.actions[:] = episodes.interface.decode(actions, (slots,))
-        if episodes.n_over and self.autoreset_mode is AutoresetMode.NEXT_STEP:
-            episodes.order_restart(episodes.over)
-        observations, rewards = episodes.step(), episodes.ledger.rewards.copy()
-        if not episodes.n_over:
+        observations, rewards, ends = self._advance()
+        if not ends:
             return observations, rewards, np.zeros(slots, bool), np.zeros(slots, bool), {}
-        over = episodes.over
-        terminated, truncated = episodes.endings()
-        ended = np.repeat(over, episodes.n_agents)
-        rows = np.flatnonzero(ended)
-        info: dict[str, Any] = {}
-        for name, values in episodes.outcomes(rows).items():
-            info[name], info[f"_{name}"] = np.zeros(slots, values.dtype), ended.copy()
-            info[name][rows] = values
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+        ended, info = ends.over.repeat(episodes.n_agents), dict[str, Any]()
+        for name, values in ends.outcomes.items():
+            info[name], info[f"_{name}"] = values, ended.copy()
+        if ends.last_observations is not None:
             last = np.full(slots, None, object)
-            last[rows] = np.fromiter(observations[rows], object, len(rows))
+            last[ended] = np.fromiter(ends.last_observations[ended], object, ended.sum())
             info = {"final_obs": last, "final_info": info}
             info |= {"_final_obs": ended.copy(), "_final_info": ended.copy()}
-            observations = episodes.reset(over)
-        return observations, rewards, terminated.ravel() & ended, truncated.ravel(), info
+        return observations, rewards, ends.terminated, ends.truncated, info
 
     @property
     def active(self) -> np.ndarray:

@@ -160,6 +160,7 @@ def _awaited(scenario: Scenario, wanted: set[str]) -> tuple[str, ...]:
     if (
         scenario.interventions
         or scenario.evolve.rewards
+        or scenario.task.rewards
         or not wanted <= _OWN_DOING | _OTHERS_DOING
     ):
         return ()

@@ -50,7 +50,7 @@ class Judge:
     def __init__(self, scenario: Scenario, function: Fitness | None) -> None:
         self.task, self.function = scenario.task, function
         self.weights = scenario.evolve.reward or scenario.task.reward
-        self.own = scenario.evolve.rewards or {}
+        self.own = (self.task.rewards or {}) | (scenario.evolve.rewards or {})
         by_task = [name for name in scenario.task_groups if name not in self.own]
         if not function and (by_task or not self.own) and not any(self.weights.values()):
             whose = f", or give {by_task[0]} one in evolve.rewards" if self.own else ""

@@ -13,7 +13,7 @@ from ...agents.traits import usual_value
 from ...core.archives import with_prefix
 from ...core.memory import check_memory
 from ...envs import Scenario, World, load_scenario
-from ...envs.checks.task import vain_tallies, weighted
+from ...envs.checks.task import vain_rewards, vain_tallies, weighted
 from ...envs.checks.world import world_notes
 from ..runs.running import seeded
 from .arena import RESULTS, Arena, Episodes, Match, Results, WorldArena, draw_episodes
@@ -134,9 +134,7 @@ class Population:
         world, notes = self.arena.world, world_notes(self.arena.world)
         if not self.judge.function:
             notes += vain_tallies(world, "evolve.reward", weighted(self.settings.reward))
-        for name, reward in self.judge.own.items():
-            for group, _, tally in (key.rpartition(".") for key in weighted(reward)):
-                notes += vain_tallies(world, f"evolve.rewards.{name}", [tally], [group or name])
+        notes += vain_rewards(world, "evolve.rewards", self.settings.rewards or {})
         for key in sorted(self.judge.read):
             group, _, tally = key.rpartition(".")
             notes += vain_tallies(world, "fitness", [tally], [group] if group else ())

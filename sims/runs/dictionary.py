@@ -13,10 +13,11 @@ from ...core.files import replacing
 from ...envs import Needs, Scenario, World, load_scenario
 from ...envs.build.outdoors import heights_of
 from ...envs.config.schema import Task
+from ...envs.mixing import mixer_of
 from ..folders import TableFile, writing
 from ..folders.mark import remove
 from ..folders.names import PICKS, cue_sound
-from ..soundtrack import highest_hz, mixer_of
+from ..soundtrack import highest_hz
 from .policies import Policy, driven_world
 
 _COLUMNS = {"cue": 0, "pick": None, "right": 0, "answers": 0, "share": 4}

@@ -20,11 +20,11 @@ from ...core.settings import read_toml
 from ...envs import Needs, Scenario, World, load_scenario
 from ...envs.config.notes import scenario_notes
 from ...envs.config.saving import SCENARIO
-from ...envs.rl.catalogue import ENTRIES, Entry, look_up
+from ...envs.rl.catalogue import ENTRIES, TEAM_ENTRIES, Entry, look_up
 from ..folders import POLICY
 from ..folders.code import policy_digest
 
-_UNWATCHED = ("reward", "render_mode", "threads")  # a maker's arguments that change no behaviour
+_UNWATCHED = ("reward", "terminate", "render_mode", "threads")  # they change no behaviour
 UNNAMED = "MODULE:NAME"
 
 
@@ -128,7 +128,7 @@ def with_options_of(source: str | Path | Scenario, ids: list[str], policy: Any) 
     if isinstance(source, str) and source in own:
         return _entry(own[source])
     if ids and str(source).rpartition("-v")[2].isdigit() and not Path(str(source)).exists():
-        if source not in ENTRIES:
+        if source not in ENTRIES | TEAM_ENTRIES:
             raise InputError(f"'{source}' is no id that is known; {suggest(str(source), own)}")
         return look_up(source)
     entries = {name: _entry(own[name]) for name in ids if _is_same(own[name]["scenario"], source)}

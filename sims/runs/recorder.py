@@ -258,7 +258,8 @@ def _summarise(world: World) -> dict[str, Any]:
             own = sum(weight * sums[key] for key, weight in scenario.task.reward.items())
             own = own if cohort.life else float(world.scores[:, cohort.numbers].sum())
             scores, scored = scores + own, scored + count
-            if count and len(scenario.task_groups) > 1 and scenario.task.reward:
+            paid = scenario.task.reward or scenario.task.rewards
+            if count and len(scenario.task_groups) > 1 and paid:
                 metrics[f"{name}.score"] = own / count
     metrics |= {"score": scores / max(scored, 1)} | life_metrics(world)
     return {

@@ -13,7 +13,8 @@ from ...audio.sample_rates import AUDIBLE_HZ, Lowered, octaves_too_high, top_hz
 from ...audio.sounds import Sound
 from ...envs import World
 from ...envs.build.outdoors import heights_of, medium_of
-from ..soundtrack import highest_hz, microphone_heights_m, microphones, mixer_of
+from ...envs.mixing import mixer_of
+from ..soundtrack import highest_hz, microphone_heights_m, microphones
 
 SR = 44_100
 _USUAL_RMS, _CEILING = 0.15, 0.7  # of full scale

@@ -66,3 +66,19 @@ def test_each_newborn_has_a_new_name_and_its_mother_is_paid_for_it(reward):
 def test_a_team_reward_is_refused():
     with pytest.raises(InputError, match="can't be a team"):
         parallel_env("pond", settings={"task.sharing": 1})
+
+
+def test_with_fixed_agents_a_slot_stays_and_passes_to_the_newborn():
+    env, rng = parallel_env("pond", settings=BRIEF, fixed_agents=True), np.random.default_rng(0)
+    seen, infos = env.reset(seed=1)
+    slots, paid, births = list(seen), 0.0, 0
+    assert len(slots) == 24
+    assert 0 < sum(info["active"] for info in infos.values()) <= 12  # some are eaten at once
+    while env.agents:
+        assert env.agents == env.possible_agents == slots
+        seen, rewards, _, _, infos = env.step({name: rng.uniform(-1, 1, 3) for name in slots})
+        assert list(seen) == list(rewards) == list(infos) == slots
+        assert not any(seen[name].any() for name in slots if not infos[name]["active"])
+        paid += sum(rewards.values())
+        births += sum(info["born"] for info in infos.values())
+    assert paid == births == env.world.ecology.census()["fates"][0, BORN] - 12 > 24

@@ -259,7 +259,7 @@ def test_stepping_before_reset_or_after_the_end_says_so():
         ("forage", {"reward": {"food_s": 1}}, "task.reward"),
         ("forage", {"settings": {"animals.critters.count": 0}}, "no animal"),
         ("forage", {"settings": {"animals.critters.activation_hz": {"each": [5, 9]}}}, "one rate"),
-        ("chorus", {"groups": ["males", "females"]}, "parallel_env"),
+        ("chorus", {"groups": ["males", "females"]}, "roles_env"),
     ],
 )
 def test_a_bad_option_names_its_mend(scenario, options, message):

@@ -1,13 +1,9 @@
-"""A reward written in Python."""
+"""What a reward, or another hook written in Python, is told of a step."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.lib.recfunctions import structured_to_unstructured
-from numpy.typing import ArrayLike
 
 from ...agents.animal import ABSENT, TALLIES
 from ...core.errors import InputError, suggest
@@ -28,6 +24,9 @@ class Gains(Mapping[str, np.ndarray]):
             raise KeyError(f"there is no tally '{name}'; {suggest(str(name), TALLIES)}")
         return self._now[..., column] - self._earlier[..., column]
 
+    def of(self, agents: slice) -> "Gains":
+        return Gains(self._now[:, agents], self._earlier[:, agents])
+
     def __iter__(self) -> Iterator[str]:
         return iter(TALLIES)
 
@@ -37,7 +36,7 @@ class Gains(Mapping[str, np.ndarray]):
 
 @dataclass(frozen=True)
 class Step:
-    """What a reward function is given. Arrays start with (worlds, controlled animals)."""
+    """What a hook is given. Arrays start with (worlds, controlled animals)."""
 
     gained: Gains
     reward: np.ndarray  # what the scenario's task would pay
@@ -45,6 +44,16 @@ class Step:
     earlier_positions_m: np.ndarray  # as it began
     world: World  # for all else, with no promise that it stays as it is
     numbers: np.ndarray  # (controlled animals,) in a world
+
+    @property
+    def cue(self) -> np.ndarray:
+        """(worlds, 1): the episode's cue, from 1; or 0 if the task has none."""
+        return self.world.state.worlds["cue"][:, None].copy()
+
+    @property
+    def time_s(self) -> np.ndarray:
+        """(worlds, 1): since the episode began."""
+        return self.world.state.worlds["tick"][:, None] / self.world.scenario.world.tick_hz
 
     @property
     def headings(self) -> np.ndarray:
@@ -56,12 +65,20 @@ class Step:
         """(controlled animals,): the group of each."""
         return np.array(list(self.world.cohorts))[self.world.sources["group"][0, self.numbers]]
 
+    def of(self, agents: slice) -> "Step":
+        """For only some of the controlled animals."""
+        arrays = self.reward, self.positions_m, self.earlier_positions_m
+        reward, now_m, earlier_m = (array[:, agents] for array in arrays)
+        return Step(
+            self.gained.of(agents), reward, now_m, earlier_m, self.world, self.numbers[agents]
+        )
+
     def group(self, name: str) -> "Members":
         """A speaker, or a whole group of the scenario, whether or not they are controlled."""
         cohorts = self.world.cohorts
         if name not in cohorts:
             raise InputError(
-                f"reward: there is no group or speaker '{name}'; {suggest(name, cohorts)}"
+                f"step.group: there is no group or speaker '{name}'; {suggest(name, cohorts)}"
             )
         singled_out = name in self.world.needs.policy and cohorts[name].count == 1
         names = (name, name + OTHERS) if singled_out else (name,)
@@ -123,54 +140,3 @@ class Members:
     def _offsets_m(self, from_m: np.ndarray) -> np.ndarray:
         """(x or y, worlds, controlled animals, members)."""
         return np.moveaxis(self.positions_m[:, None] - from_m[:, :, None], -1, 0)
-
-
-RewardFunction = Callable[[Step], ArrayLike]
-
-
-class OwnReward:
-    def __init__(self, function: RewardFunction, world: World, numbers: np.ndarray) -> None:
-        if not callable(function):
-            raise InputError(
-                f"reward should be a function, not {function!r:.60}; "
-                "weights on tallies go in settings={'task.reward': {...}}"
-            )
-        self._function, self._world, self._controlled = function, world, numbers
-        in_a_row = (np.diff(numbers) == 1).all()  # a slice is copied much faster
-        self._numbers = slice(numbers[0], numbers[-1] + 1) if in_a_row else numbers
-        self._tallies, self._positions_m = self._look()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_views"}
-
-    def begin(self, new: np.ndarray) -> None:
-        """These (worlds,) have restarted, or these (worlds, agents) were born."""
-        if new.any():
-            self._tallies, positions_m = self._tallies.copy(), self._views[1][:, self._numbers]
-            self._tallies[new], self._positions_m[new] = 0, positions_m[new]
-
-    def pay(self, rewards: np.ndarray, stepped: np.ndarray) -> None:
-        """Replace the (worlds, agents) `rewards` of the worlds that stepped."""
-        tallies, positions_m = self._look()
-        gained = Gains(tallies, self._tallies)
-        ends_m = positions_m.copy(), self._positions_m
-        step = Step(gained, rewards.copy(), *ends_m, self._world, self._controlled)
-        self._tallies, self._positions_m = tallies, positions_m
-        paid = np.asarray(self._function(step), np.float64)
-        if paid.shape not in (rewards.shape, (len(rewards), 1)):
-            raise InputError(
-                f"the reward function should return shape {rewards.shape}, for worlds and "
-                f"controlled animals, not {paid.shape}"
-            )
-        np.copyto(rewards, paid, where=stepped[:, None])
-        if not np.isfinite(rewards).all():
-            raise InputError("the reward function returned NaN or an infinite value")
-
-    @cached_property
-    def _views(self) -> tuple[np.ndarray, np.ndarray]:
-        """Plain numbers, as NumPy would copy records field by field."""
-        return structured_to_unstructured(self._world.tallies), self._world.positions_m
-
-    def _look(self) -> tuple[np.ndarray, np.ndarray]:
-        tallies, positions_m = self._views
-        return tallies[:, self._numbers].copy(), positions_m[:, self._numbers].copy()

@@ -1,0 +1,120 @@
+"""Batches of worlds whose roles differ in senses, actions and reward."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from ...core.errors import InputError
+from .batches import BatchFace
+from .episodes import Episodes, Seeds
+from .interface import Interface
+from .options import Source
+
+ByRole = dict[str, np.ndarray]
+
+
+class RolesEnv(BatchFace):
+    """A role is a controlled group. Its arrays start with (worlds, its animals), under its name.
+
+    A world's animals end together, so `terminated` and `truncated` are (worlds,).
+
+    >>> env = roles_env("guide", 1024)
+    >>> observations, _ = env.reset(seed=0)
+    >>> observations, rewards, terminated, truncated, info = env.step(env.action_space.sample())
+    >>> rewards["follower"].shape
+    (1024, 1)
+    """
+
+    def __init__(
+        self,
+        scenario: Source,
+        num_worlds: int = 1,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **options: Any,
+    ) -> None:
+        self._take(
+            Episodes(scenario, num_worlds, alone=False, mixed=True, **options), autoreset_mode
+        )
+        roles = self.episodes.roles
+        self.roles = {name: role.members for name, role in roles.items()}
+        self.interfaces: dict[str, Interface] = {n: role.interface for n, role in roles.items()}
+        self.single_observation_spaces = {
+            name: each.observation_space() for name, each in self.interfaces.items()
+        }
+        self.single_action_spaces = {n: each.action_space() for n, each in self.interfaces.items()}
+        self.observation_space = self._batched(self.single_observation_spaces)
+        self.action_space = self._batched(self.single_action_spaces)
+
+    def reset(
+        self, *, seed: Seeds = None, options: dict[str, Any] | None = None
+    ) -> tuple[ByRole, dict[str, Any]]:
+        """World k gets `seed` + k. `options["reset_mask"]` resets only some of the worlds."""
+        return self._seen(self._begin(seed, options, self.num_worlds)), {}
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[ByRole, ByRole, np.ndarray, np.ndarray, dict[str, ByRole]]:
+        self._act(actions)
+        observations, rewards, ends = self._advance()
+        worlds, info = self.num_worlds, {}
+        if ends:
+            agents = self.episodes.n_agents
+            terminated = np.logical_and.reduce([ends.terminated[k::agents] for k in range(agents)])
+            truncated = ends.truncated[::agents]
+            info = {name: self._by_role(values) for name, values in ends.outcomes.items()}
+            if ends.last_observations is not None:
+                info["final_obs"] = self._seen(ends.last_observations)
+        else:
+            terminated, truncated = np.zeros(worlds, bool), np.zeros(worlds, bool)
+        return self._seen(observations), self._by_role(rewards), terminated, truncated, info
+
+    @property
+    def active(self) -> ByRole:
+        """Whose next action counts. The others are caught or resting, and see zeros."""
+        return self._by_role(self.episodes.ledger.awake.copy())
+
+    def render(self) -> Any:
+        """One frame for each world. The `human` mode shows world 0."""
+        if self.render_mode != "rgb_array":
+            return self.episodes.render(0)
+        return tuple(map(self.episodes.render, range(self.num_worlds)))
+
+    def close(self) -> None:
+        self.episodes.close()
+
+    def _act(self, actions: Mapping[str, Any]) -> None:
+        episodes = self.episodes
+        if not isinstance(actions, Mapping) or actions.keys() != self.roles.keys():
+            given = f"{list(actions)}" if isinstance(actions, Mapping) else type(actions).__name__
+            raise InputError(f"the actions should be a dict of {list(self.roles)}, not {given:.80}")
+        for name, role in episodes.roles.items():
+            try:
+                values = role.interface.decode(actions[name], (self.num_worlds, role.members))
+            except InputError as error:
+                raise InputError(f"{name}: {error}") from None
+            own = episodes.part(episodes.ledger.actions, role)
+            for k in range(values.shape[2]):  # NumPy is slow over a short last axis
+                own[..., k] = values[..., k]
+
+    def _by_role(self, rows: np.ndarray) -> ByRole:
+        return {name: self.episodes.part(rows, role) for name, role in self.episodes.roles.items()}
+
+    def _seen(self, rows: np.ndarray) -> ByRole:
+        parts = self._by_role(rows).items()
+        return {name: part[..., : self.interfaces[name].size] for name, part in parts}
+
+    def _batched(self, single: Mapping[str, spaces.Space]) -> spaces.Dict:
+        def batched(space: spaces.Space, members: int) -> spaces.Space:
+            if isinstance(space, spaces.Discrete):
+                return spaces.MultiDiscrete(np.full((self.num_worlds, members), space.n))
+            return batch_space(batch_space(space, members), self.num_worlds)
+
+        return spaces.Dict([(name, batched(single[name], n)) for name, n in self.roles.items()])
+
+
+roles_env = RolesEnv
