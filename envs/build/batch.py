@@ -84,6 +84,11 @@ class Batch:
         return self.state.groups
 
     @property
+    def seeds(self) -> np.ndarray:
+        """(worlds,): those of the present episodes."""
+        return self.state.worlds["seed"].copy()
+
+    @property
     def cues(self) -> np.ndarray:
         """(worlds,): each episode's cue, from 1; or 0 in a task with none."""
         return self.state.worlds["cue"]

@@ -112,7 +112,7 @@ def cue_sounds(world: World) -> tuple[dict[int, np.ndarray], int]:
     and onset in all of them.
     """
     scenario, cues = world.scenario, np.flatnonzero(world.scenario.task.cues) + 1
-    world.reset(world.state.worlds["seed"][0], np.arange(world.n_worlds) + 1)
+    world.reset(world.seeds[0], np.arange(world.n_worlds) + 1)
     ticks = min(world.answer_ticks.stop, round(_LONGEST_S * world.ear.tick_hz))
     frames, listener = world.advance(ticks).trace[cues - 1], world.answering[0]
     frames["sound"][..., listener] = SILENT

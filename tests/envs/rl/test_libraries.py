@@ -1,4 +1,4 @@
-"""TorchRL and SuperSuit run every face."""
+"""TorchRL and SuperSuit run every face, and Gymnasium films a shared vector."""
 
 import gymnasium
 import numpy as np
@@ -87,3 +87,16 @@ def test_supersuit_wraps_an_id():
     env = suit.frame_stack_v1(gymnasium.make("tungara/ForageHard-v0"), 4)
     env.reset(seed=0)
     assert env.step(env.action_space.sample())[0].shape == (12,)
+
+
+def test_gymnasium_films_a_shared_vector(tmp_path):
+    moviepy = pytest.importorskip("moviepy")
+    env = tungara.envs.shared_policy_env("tungara/Forage-v0", 2, render_mode="rgb_array")
+    env = gymnasium.wrappers.vector.RecordVideo(env, str(tmp_path / "films"), video_length=4)
+    env.reset(seed=0)
+    for _ in range(5):
+        env.step(env.action_space.sample())
+    env.close()
+    (film,) = (tmp_path / "films").iterdir()
+    with moviepy.VideoFileClip(film) as clip:
+        assert (clip.fps, clip.duration >= 4 / 5) == (5, True)

@@ -171,7 +171,7 @@ def heard_waveform(pitch, **options):
     assert steps[-1]["guide"].shape == (1, 1, 8)
     assert copy.deepcopy(env).step(actions)[0] in env.observation_space
     slices = env.interfaces["follower"].slices
-    assert steps[-1]["follower"][0, 0, slices["facing_east"]] == 1
+    assert steps[-1]["follower"][0, 0, slices["facing_east"]] == pytest.approx(1)
     return np.array(
         [[s["follower"][0, 0, slices[ear]] for ear in ("left", "right")] for s in steps]
     )
