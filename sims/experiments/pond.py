@@ -180,7 +180,8 @@ def _headlines(table: Table) -> dict[str, Estimate]:
 def _draw(figure: "Figure", table: Table) -> None:
     numbers, waits, young, edges = panels(figure, 2, 2)
     ponds = where(table, condition="ancestors")
-    hours, thin = ponds["course.time_s"][0] / 3600, {"alpha": 0.5, "linewidth": 0.9}
+    hours = ponds["course.time_s"][0] / 3600
+    thin: dict[str, Any] = {"alpha": 0.5, "linewidth": 0.9}
     for name, column, colour in (GROUP, "alive", COLOURS[0]), (PREDATORS, "bats", COLOURS[1]):
         numbers.plot(hours, ponds[f"course.{column}"].T, color=colour, **thin)[0].set_label(name)
     numbers.set(xlabel="Time (h)", ylabel="Alive", ylim=(0, None), title="Each seed's pond")

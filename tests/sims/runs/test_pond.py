@@ -326,4 +326,4 @@ def test_the_pond_lasts_its_animals_improve_and_hearing_matters():
 def test_tuned_ears_split_a_population_and_flat_ones_and_deafness_do_not():
     rows = experiment("speciation", seed=2027, seeds=2).table()
     assert rows["split"].tolist() == [1, 1, 0, 0, 0, 0]
-    assert (rows["mixed"][2:] > 0.3).all()
+    assert np.nanmin(rows["mixed"][2:]) > 0.3  # a deaf population may die out
