@@ -98,7 +98,8 @@ class Describer:
             bins = [_bins(each, x) for each, x in zip(edges, values, strict=True)]
             for place, other in enumerate(_PAIRED):
                 cells = (owners * rows + bins[INTERVAL]) * columns + bins[other]
-                tables[:, group, place].flat = np.bincount(cells, minlength=count * rows * columns)
+                counts = np.bincount(cells, minlength=count * rows * columns)
+                tables[:, group, place] = counts.reshape(count, rows, columns)
             logs = self._logs(values[:2], group)
             last_heard = (values[INTERVAL] - values[SINCE_NEAR]) / self._usual_s[group]
             phases = [bins[FIRST_HEARD], _bins(np.linspace(0, 1, columns - 1)[:-1], last_heard)]

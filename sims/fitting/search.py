@@ -39,7 +39,8 @@ def search(
     for generation in range(generations):
         asked = np.array([strategy.ask() for _ in sets])  # one spare, since CMA needs two or more
         few = stage.plays(rng, 1, ticks / generations / _POPULATION)
-        plays = Plays(*(np.tile(each, _POPULATION) for each in few[:2]), sets.repeat(len(few.sets)))
+        stretches, until_s = (np.tile(each, _POPULATION) for each in few[:2])
+        plays = Plays(stretches, until_s, sets.repeat(len(few.sets)))
         onsets = play(plays, asked[:, :size])
         paces, made = describer.paced(onsets, plays.sets[onsets.play], stage.exposure_s(plays))
         chosen = np.where(np.isin(real.play, few.stretches), 0, -1)

@@ -139,8 +139,8 @@ class Stage:
             for group, (name, own) in enumerate(zip(self.names, phenotypes, strict=True)):
                 lineup = lineups[batch][:, stretches.groups == group]
                 rows, genomes = np.unique(lineup, return_inverse=True)
-                traits = {trait: values[rows] for trait, values in own.traits.items()}
-                put_phenotypes(world, name, Phenotypes(own.nets[rows], traits, []))
+                given = {trait: values[rows] for trait, values in own.traits.items()}
+                put_phenotypes(world, name, Phenotypes(own.nets[rows], given, []))
                 genomes = world.genomes[name].start + genomes.reshape(lineup.shape)
                 world.sources["genome"][: len(batch), world.cohorts[name].numbers] = genomes
             which = plays.stretches[batch]
@@ -222,7 +222,7 @@ class Stage:
 
     def _body(self, group: int) -> Table:
         """A table says nothing of the sound, so it is a plain note of the usual length."""
-        note = {"duration_s": rounded(self.calls_s[group]), "pitch_hz": _PITCHES_HZ[group]}
+        note: Table = {"duration_s": rounded(self.calls_s[group]), "pitch_hz": _PITCHES_HZ[group]}
         note |= {"harmonics": [1, 0.4, 0.2], "envelope": _FADING}
         return {
             "level_db": self.level_db,
