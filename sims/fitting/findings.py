@@ -158,11 +158,8 @@ def _figures(stage: Stage, places: Sequence[Place], real: Patterns) -> dict[str,
         for name, edges in zip(stage.names, edges_s, strict=True)
     }
     for whose, (onsets, patterns) in choruses.items():
-        some = (
-            Onsets(*(each[:_MOST_CALLS] for each in onsets[:3]), onsets.stretches)
-            if whose
-            else onsets
-        )
+        play, slot, time_s = (each[: _MOST_CALLS if whose else None] for each in onsets[:3])
+        some = Onsets(play, slot, time_s, onsets.stretches)
         intervals_s = stage.describer.contexts(some, np.full(len(some.play), -1), 1)[0][INTERVAL]
         chorus = measure_chorus(_as_table(stage, some), across_kinds=True)
         for group, name in enumerate(stage.names):

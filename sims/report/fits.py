@@ -129,7 +129,8 @@ def _responses(name: str, curves: dict[str, Any], models: dict[str, str]) -> Ele
             if curves[model]["response"]:
                 axes.plot(*points(model)[:2], **style)
         if curves[_REAL]["response"]:
-            axes.errorbar(*points(_REAL), fmt="o", c="black", ms=4, lw=1, zorder=5)
+            phase, shift, error = points(_REAL)
+            axes.errorbar(phase, shift, error, fmt="o", c="black", ms=4, lw=1, zorder=5)
         axes.set(xlim=(0, 1))
     caption = "To the nearest neighbour's call, in median cycles. Bars are standard errors."
     return figure(
