@@ -17,6 +17,7 @@ _TICKS = 1_000_000  # animal ticks for each version
 _MOST_REPLICATES, _LEAST_REPLICATES = 200, 8
 _SLIGHT = 0.1  # of a model's gain from interplay: a stand-in voice and ears can cost this much
 _TIED_BITS = 0.03  # a call
+_SIMPLER = 0.85  # times as many fitted numbers; one trait fewer is no reason to come first
 _NETS_LEAD = {True: 0.2, False: 0.05}  # of that gain, over a rule that fits and one that does not
 _NOTABLE_BITS, _NOTABLE_SDS = 0.05, 3.0  # a misfit must be both this large, and this sure
 
@@ -95,7 +96,7 @@ def ranked(trials: Sequence[Trial], folds: Folds) -> list[Place]:
         gain = max(first.interplay_bits, 1)
         unsure = 2 * error if trial.fits else min(2 * error, _SLIGHT * gain)
         margin = folds.ample * max(_TIED_BITS, unsure, share * gain)
-        if trial.model.size < first.model.size and gap <= margin:
+        if trial.model.size < _SIMPLER * first.model.size and gap <= margin:
             first = trial
     places = []
     for trial in (first, *(each for each in order if each is not first)):
