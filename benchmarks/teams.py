@@ -1,6 +1,6 @@
 """The tables of docs/teams.md: rules, deaf controls and trained pairs, on held-out episodes.
 
-    python benchmarks/teams.py rules
+    python benchmarks/teams.py rules [TASK]...
     python benchmarks/teams.py guide|rendezvous [SEED]...
 
 The second trains a pair on level 1 by PPO, with a net for each role. Needs: pip install torch
@@ -26,12 +26,16 @@ EPOCHS, MINIBATCHES, CLIP, GAMMA, LAMBDA, RATE = 2, 4, 0.2, 0.99, 0.95, 3e-3
 
 
 def score(
-    name: str, make: Callable[[RolesEnv], Policy], episodes: int = EPISODES, **options: Any
+    name: str,
+    make: Callable[[RolesEnv], Policy],
+    episodes: int = EPISODES,
+    seed: int = TEST_SEED,
+    **options: Any,
 ) -> np.ndarray:
     """The mean return of each of the last role's animals. A replay is of the policy's own calls."""
     env = roles_env(name, episodes, autoreset_mode="Disabled", threads=1, **options)
     env.action_space.seed(0)
-    totals = returns(env, make(env), TEST_SEED)
+    totals = returns(env, make(env), seed)
     if options.get("channel") == "replayed":
         totals = returns(env, make(env), None)
     return totals[list(env.roles)[-1]].mean(axis=0)
@@ -42,20 +46,21 @@ def at_random(env: RolesEnv) -> Policy:
 
 
 def deaf_rules(name: str) -> Iterator[Callable[[RolesEnv], Policy]]:
-    """Constant actions; or in `contest`, a metronome with a random phase."""
+    """Constant actions; or in `contest`, metronomes that are in step or at random phases."""
 
     def constant(env: RolesEnv, turn: float) -> Policy:
         own = {r: np.ones(space.shape) for r, space in env.action_space.items()}
         own[list(env.roles)[-1]][..., 1] = turn
         return lambda _: own
 
-    def metronome(env: RolesEnv, period: int) -> Policy:
+    def metronome(env: RolesEnv, period: int, apart: bool) -> Policy:
         phases = np.random.default_rng(0).integers(period, size=env.action_space["males"].shape)
         steps = itertools.count()
-        return lambda _: {"males": np.where((next(steps) + phases) % period, -1.0, 1.0)}
+        return lambda _: {"males": np.where((next(steps) + phases * apart) % period, -1.0, 1.0)}
 
     if name == "contest":
-        yield from (lambda env, p=p: metronome(env, p) for p in (1, 7, 10, 14))
+        kinds = [(1, False), *itertools.product((5, 6, 7, 9, 14), (False, True))]
+        yield from (lambda env, kind=kind: metronome(env, *kind) for kind in kinds)
     else:
         yield from (lambda env, t=t: constant(env, t) for t in (0, 0.03, 0.1))
 
@@ -72,27 +77,28 @@ def against_the_rule(make: Callable[[RolesEnv], Policy]) -> Callable[[RolesEnv],
     return mixed
 
 
-def show_rules() -> None:
+def rule_row(name: str, level: str, one_male: bool) -> list[float]:
+    """The best deaf rule is chosen on other episodes than those that score it."""
+    episodes, rule = EPISODES // 2 if name == "contest" else EPISODES, RULES[name]
+
+    def mean(make: Callable[[RolesEnv], Policy], episodes: int = episodes, **more: Any) -> float:
+        each = score(
+            name, against_the_rule(make) if one_male else make, episodes, level=level, **more
+        )
+        return each[0] if one_male else each.mean()
+
+    deaf = max(deaf_rules(name), key=lambda make: mean(make, episodes // 5, seed=0))
+    cut = [] if one_male else [mean(rule, channel=each) for each in ("muted", "replayed")]
+    return [mean(at_random), mean(deaf), mean(rule), *cut]
+
+
+def show_rules(names: list[str]) -> None:
     print("| Task | Level | Random | Best deaf | Rule | Rule, muted | Rule, replayed |")
-    for name, rule in RULES.items():
-        episodes = EPISODES // 8 if name == "contest" else EPISODES
-        for level in load_scenario(name).levels or ():
-            for one in (False, True) if name == "contest" else (False,):
-
-                def mean(
-                    make: Any, given: Any = (name, level, episodes, one), **more: Any
-                ) -> float:
-                    name, level, episodes, one = given
-                    make = against_the_rule(make) if one else make
-                    each = score(name, make, episodes, level=level, **more)
-                    return each[0] if one else each.mean()
-
-                row = [mean(at_random), max(map(mean, deaf_rules(name))), mean(rule)]
-                row += [] if one else [mean(rule, channel=c) for c in ("muted", "replayed")]
-                label = name + ", one male" * one
-                print(
-                    f"| {label} | {level} |", " | ".join(f"{x:.2f}" for x in row), "|", flush=True
-                )
+    for name in names or RULES:
+        sides = (False, True) if name == "contest" else (False,)
+        for one_male, level in itertools.product(sides, load_scenario(name).levels or ()):
+            row = " | ".join(f"{x:.2f}" for x in rule_row(name, level, one_male))
+            print(f"| `{name}`{', one male' * one_male} | {level} | {row} |", flush=True)
 
 
 def train(name: str, seed: int) -> Policy:
@@ -193,4 +199,4 @@ if __name__ == "__main__":
     if sys.argv[1:2] in (["guide"], ["rendezvous"]):
         show_training(sys.argv[1], [int(seed) for seed in sys.argv[2:]] or [0, 1, 2])
     else:
-        show_rules()
+        show_rules(sys.argv[2:])

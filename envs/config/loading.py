@@ -137,7 +137,7 @@ def _take_level(table: Table, level: Any, label: str) -> Table:
 
 
 def _dotted(table: Table) -> Table:
-    changes = {}
+    changes: Table = {}
     for key, value in table.items():
         if isinstance(value, dict) and value and not _is_whole_trait(value):
             changes |= {f"{key}.{inner}": each for inner, each in _dotted(value).items()}

@@ -26,7 +26,8 @@ class TorchRLEnv(EnvBase):
     def __init__(self, scenario: Source, num_worlds: int = 1, **options: Any) -> None:
         env = RolesEnv(scenario, num_worlds, autoreset_mode="Disabled", **options)
         super().__init__(batch_size=torch.Size([num_worlds]))
-        self.roles_env, self._next_seed = env, None
+        self.roles_env = env
+        self._next_seed: int | None = None
         names = env.episodes.names
         self.group_map = {name: names[role.agents] for name, role in env.episodes.roles.items()}
         self.full_observation_spec = self._specs("observation", env.single_observation_spaces)

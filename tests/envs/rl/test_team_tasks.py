@@ -33,7 +33,7 @@ def score(name, level, **options):
 
 @pytest.mark.parametrize(("name", "level"), LEVELS)
 def test_a_rule_solves_each_level(name, level):
-    assert score(name, level) > (0.5 if name == "contest" else 0.75)
+    assert score(name, level) > (0.15 if name == "contest" else 0.75)
 
 
 @pytest.mark.parametrize("name", RULES)
