@@ -185,7 +185,7 @@ def _draw(figure: "Figure", table: Table) -> None:
     for name, column, colour in (GROUP, "alive", COLOURS[0]), (PREDATORS, "bats", COLOURS[1]):
         numbers.plot(hours, ponds[f"course.{column}"].T, color=colour, **thin)[0].set_label(name)
     numbers.set(xlabel="Time (h)", ylabel="Alive", ylim=(0, None), title="Each seed's pond")
-    numbers.legend(loc="upper right", ncols=2)
+    numbers.legend(loc="center right")
     waits.plot(hours[1:], ponds["course.wait_s"].T, color=COLOURS[0], **thin)
     waits.set(xlabel="Time (h)", ylabel="From ready to mated (s)", ylim=(0, None))
     colours, label = (GREY, *COLOURS), f"Young born in {TRIAL_S} s, for each settler"

@@ -124,7 +124,7 @@ def _draw_state(
     ):
         place = column.take(17)
         pen.text(name, place.topleft, 11, QUIET, room=pen.px(_NAME_WIDTH))
-        pen.text(f"{value:.4g}", place.topright, 11, TEXT, anchor="topright")
+        pen.text(f"{round(value, 4):.4g}", place.topright, 11, TEXT, anchor="topright")
         chart = place.inflate(-pen.px(_NAME_WIDTH + _VALUE_WIDTH), -pen.px(3))
         chart.left = place.left + pen.px(_NAME_WIDTH)
         pen.canvas.fill(WELL, chart)

@@ -95,6 +95,7 @@ def test_a_world_widens_to_a_calls_band_unless_it_states_its_own(species):
 
 def test_a_run_draws_each_call_and_its_folder_stands_alone(species, tmp_path):
     settings = {"animals.males.species": species, "animals.males.count": 1}
+    settings |= {"animals.females.count": 0, "task": {}}
     run("chorus", settings=settings, seconds=30, seed=0, out=tmp_path / "first")
     shutil.rmtree(species.parent)
     run(tmp_path / "first" / "scenario.toml", out=tmp_path / "again")

@@ -15,6 +15,10 @@ BRIEF = {
     "world.size_m": [10, 10],
     "food.patches": 8,
     "food.radius_m": 1.5,
+    "food.find_share": 1,
+    "animals.critters.energy.food_w": 20,
+    "animals.bats.count": 2,
+    "animals.bats.life.founders": 2,
     "animals.critters.reach_m": 2,
     "food.regrow_s": 0.5,
     "animals.bats.again_s": 1.5,
@@ -76,7 +80,7 @@ def test_with_fixed_agents_a_slot_stays_and_passes_to_the_newborn():
     assert 0 < sum(info["active"] for info in infos.values()) <= 12  # some are eaten at once
     while env.agents:
         assert env.agents == env.possible_agents == slots
-        seen, rewards, _, _, infos = env.step({name: rng.uniform(-1, 1, 3) for name in slots})
+        seen, rewards, _, _, infos = env.step({name: rng.uniform(-1, 1, 4) for name in slots})
         assert list(seen) == list(rewards) == list(infos) == slots
         assert not any(seen[name].any() for name in slots if not infos[name]["active"])
         paid += sum(rewards.values())

@@ -80,6 +80,7 @@ _MEDDLING = [
 def test_a_cell_owes_nothing_to_the_one_before(name, settings, tables):
     result = small({}, name, settings=settings, seconds=4)
     alone = run("out/conditions/1.toml", seed=int(result.table()["seed"][1]))
+    (alone.folder / "voices.csv").unlink(missing_ok=True)  # for its report, which a cell lacks
     assert tables(Path("out/cells/1-2")) == tables(alone.folder)
 
 
