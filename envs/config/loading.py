@@ -133,14 +133,15 @@ def _take_level(table: Table, level: Any, label: str) -> Table:
     if name not in levels:
         raise InputError(f"{label}: there is no level {level!r:.60}; {suggest('', levels)}")
     table["levels"] = {name: levels[name]}
-    return _dotted(levels[name])
+    return dotted(levels[name])
 
 
-def _dotted(table: Table) -> Table:
+def dotted(table: Table) -> Table:
+    """Nested tables as changes by dotted keys."""
     changes: Table = {}
     for key, value in table.items():
         if isinstance(value, dict) and value and not _is_whole_trait(value):
-            changes |= {f"{key}.{inner}": each for inner, each in _dotted(value).items()}
+            changes |= {f"{key}.{inner}": each for inner, each in dotted(value).items()}
         else:
             changes[key] = value
     return changes

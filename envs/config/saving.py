@@ -13,7 +13,7 @@ from ...agents.traits import Distribution
 from ...core.files import write_text
 from ...core.settings import explanations
 from .aliases import DEFENDS
-from .loading import Table, file_settings, load_scenario, read_scenario
+from .loading import Table, dotted, file_settings, load_scenario, read_scenario
 from .plugin_files import plugin_sources
 from .scenario import Scenario
 from .schema import Group
@@ -71,6 +71,8 @@ def template(source: str | Path, full: bool = False) -> str:
     idle = {f"animals.{n}.{table}" for n in scenario.animals for table in idle_tables(scenario, n)}
 
     def is_shown(key: str, is_table: bool) -> bool:
+        if key == "levels":  # they come last, as tables
+            return False
         if is_table:
             return key not in idle if full else key in _MAIN_TABLES
         return full or not (why_idle(scenario, key) or key.endswith(".description"))
@@ -79,7 +81,11 @@ def template(source: str | Path, full: bool = False) -> str:
     for name, group in scenario.animals.items():
         if own["animals"][name].pop(DEFENDS, None) is not None:
             own["animals"][name]["behaviour"] = str(group.behaviour)
-    lines = _table_lines(scenario, own, "", is_shown)
+    levels = own.pop("levels", {})
+    lines = list(_table_lines(scenario, own, "", is_shown))
+    for name, level in levels.items():
+        lines.append(f"\n[levels.{tomlkit.key(name)}]")
+        lines += [f"{key} = {toml_value(value)}" for key, value in dotted(level).items()]
     more = "" if full else _MORE.format(source=source)
     return _TEMPLATE + more + "\n".join(lines) + "\n" + _EXAMPLES
 

@@ -4,7 +4,7 @@ import pytest
 
 from tungara.core.errors import InputError
 from tungara.envs import AnimalEnv, load_scenario
-from tungara.envs.config.saving import save_scenario
+from tungara.envs.config.saving import save_scenario, template
 
 LADDER = """
 task.reward.calls = 1
@@ -40,6 +40,12 @@ def test_a_saved_scenario_keeps_its_levels_and_their_files(file, tmp_path):
     save_scenario(load_scenario(file), folder)
     (tmp_path / "toad.toml").unlink()
     assert load_scenario(folder / "scenario.toml", {"level": 2}).animals["rivals"].level_db == 91
+
+
+def test_a_template_spells_out_each_level(file, tmp_path):
+    (copy := tmp_path / "copy.toml").write_text(text := template(file))
+    assert "[levels.2]\nworld.noise_db = 50\n" in text
+    assert load_scenario(copy, {"level": 2}) == load_scenario(file, {"level": 2})
 
 
 def test_a_level_is_not_laid_over_another(file):
