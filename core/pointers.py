@@ -4,6 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 
@@ -28,3 +29,15 @@ def call_at(_: Any, function: Any, argument: Any) -> Any:
         return builder.call(builder.inttoptr(args[0], shape.as_pointer()), args[1:])
 
     return types.int64(types.int64, types.int64), emit
+
+
+@intrinsic
+def copy_bytes(_: Any, to: Any, source: Any, count: Any) -> Any:
+    """From one address to another that it doesn't overlap."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        ends = (builder.inttoptr(address, cgutils.voidptr_t) for address in args[:2])
+        cgutils.raw_memcpy(builder, *ends, args[2], 1)
+        return context.get_dummy_value()
+
+    return types.void(types.int64, types.int64, types.int64), emit

@@ -10,11 +10,12 @@ from ...agents.body.voice import MOST_GAIN_DB, MOST_PITCH, NEVER, STEPS_PER_OCTA
 from ...audio.frames import TONE
 from ...core.jit import kernel
 from ...core.lanes import peek
-from ...core.pointers import address_of, call_at
+from ...core.pointers import address_of, call_at, copy_bytes
 from ...core.records import Record, clear, field, set_field
 from .state import Behaviours, State
 
 _ACTIONS = len(BEHAVIOUR_ACTIONS)
+_WORD = 8
 _ANSWER = list(ACTIONS).index("answer")  # the picks follow it
 
 
@@ -42,19 +43,26 @@ def _use_voice(setup: Record, animal: Record, group: Record, asked: Record, tick
 
 
 @kernel
+def _are_finite(actions: Record) -> bool:
+    are_finite = True
+    for k in range(_ACTIONS):
+        are_finite &= math.isfinite(field(actions, k))
+    return are_finite
+
+
+@kernel
 def _run(behaviours: Behaviours, slot: int, animal: Record, rule: Record) -> bool:
     """False if it failed, in which case Python has been told why."""
     own, row, frame = behaviours.own, np.uintp(slot), behaviours.frames[np.uintp(slot)]
     for stream in range(len(frame.drawn)):
         frame.drawn[stream] = 0
-    for k in range(rule.traits):
-        own[row, np.uintp(k)] = field(animal.traits, peek(rule.columns, k))
-    for k in range(rule.kept):
-        own[row, np.uintp(rule.words + k)] = own[row, np.uintp(k)]
-    failed, summed = call_at(rule.run, address_of(behaviours.frames, slot)), 0.0
-    for k in range(_ACTIONS):
-        summed += 0.0 * field(frame.actions, k)
-    if failed or summed != 0:  # or an action is not finite
+    if frame.starting or frame.key != animal.key:  # traits last for life, but a restore skips this
+        frame.key = animal.key
+        for k in range(rule.traits):
+            own[row, np.uintp(k)] = field(animal.traits, peek(rule.columns, k))
+    copy_bytes(frame.own + _WORD * rule.words, frame.own, _WORD * rule.kept)
+    failed = call_at(rule.run, address_of(behaviours.frames, slot))
+    if failed or not _are_finite(frame.actions):
         call_at(rule.explain, address_of(behaviours.frames, slot))
         return False
     return True
@@ -65,7 +73,7 @@ def behave(state: State, slot: int, animal: Record, group: Record, tick: int) ->
     """One activation, or the start if the frame says so."""
     setup, frame = state.setup[0], state.behaviours.frames[np.uintp(slot)]
     senses, asked = frame.senses, frame.actions
-    frame.key, frame.tick = animal.key, tick - frame.starting
+    frame.tick = tick - frame.starting
     senses.time_s, senses.step_s = tick * setup.tick_s, 1.0 / animal.traits.activation_hz
     senses.tick_s, senses.own_call_s = setup.tick_s, group.call_s / animal.traits.tempo
     senses.heading_deg = math.degrees(np.float64(animal.body.heading))

@@ -101,8 +101,6 @@ def _perceive(state: State, world: int, slot: int, animal: Record, group: Record
     """The senses that come from a reading of the ears, as far as the group has them."""
     tick, threshold_db = state.worlds[world].tick, animal.traits.threshold_db
     now_s = tick * state.setup[0].tick_s
-    if group.sums_bands:
-        sum_bands(state.ears, slot, animal)
     if group.attends:
         attend(animal, now_s, 1.0 / animal.traits.activation_hz)
     if group.tosses:
@@ -131,6 +129,11 @@ def hear(state: State, world: int, first: int, count: int) -> None:
         animal = state.animals[np.uintp(slot)]
         if animal.ear.works:
             read_ears(state.ears, slot, animal, chance(animal, tick, Purpose.EARS))
+    for listed in range(begin, end):
+        slot = peek(state.due, listed)
+        animal = state.animals[np.uintp(slot)]
+        if state.groups[np.uintp(animal.group)].sums_bands:
+            sum_bands(state.ears, slot, animal)
     for listed in range(begin, end):
         slot = peek(state.due, listed)
         animal = state.animals[np.uintp(slot)]
