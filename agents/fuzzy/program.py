@@ -33,8 +33,8 @@ class Symbol(NDArrayOperatorsMixin):
 
     program: "Program"
 
-    def __array_ufunc__(self, function: Any, method: str, *operands: Value, **_: Any) -> Value:
-        return self.program.apply(function, *operands)
+    def __array_ufunc__(self, ufunc: Any, method: Any, *operands: Any, **_: Any) -> Value:
+        return self.program.apply(ufunc, *operands)
 
     def __array_function__(self, function: Any, kinds: Any, operands: Any, _: Any) -> Value:
         return self.program.apply(function, *operands)

@@ -174,7 +174,7 @@ def _unlike_whine(rng: Rng, ear: Ear) -> np.ndarray:
 
 def _chucks_alone(rng: Rng, ear: Ear) -> np.ndarray:
     chuck = np.pad(_sound(ear, _chuck(rng)), (0, round(rng.uniform(0.003, 0.05) * ear.sr)))
-    return np.tile(chuck, rng.integers(1, _MOST_CHUCKS + 1))
+    return np.tile(chuck, int(rng.integers(1, _MOST_CHUCKS + 1)))
 
 
 def _any_note(rng: Rng) -> dict[str, Any]:
@@ -199,7 +199,9 @@ def _any_note(rng: Rng) -> dict[str, Any]:
 def _other_animal(rng: Rng, ear: Ear) -> np.ndarray:
     """Peeps, croaks, trills and rasps, perhaps repeated, and perhaps over a hiss."""
     note = _sound(ear, _any_note(rng))
-    y = np.tile(np.pad(note, (0, round(_by_ratio(rng, 0.01, 0.3) * ear.sr))), rng.integers(1, 5))
+    y = np.tile(
+        np.pad(note, (0, round(_by_ratio(rng, 0.01, 0.3) * ear.sr))), int(rng.integers(1, 5))
+    )
     y = y[: round(_LONGEST_S * ear.sr)]
     if rng.random() < 0.4:
         hiss = _sound(ear, {"duration_s": len(y) / ear.sr} | _noise(rng))
