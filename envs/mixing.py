@@ -10,15 +10,16 @@ from .world import World
 
 def mixer_of(
     world: World,
-    heights_m: Sequence[float],
+    channels: int | Sequence[float],
     sr: int,
     first_tick: int = 0,
     sounds: Sequence[Sound] | None = None,
     index: int = 0,
     seed: int | None = None,
 ) -> Mixer:
-    """For the world `index`, with a channel for a microphone at each of `heights_m`."""
+    """For the world `index`, with so many microphones on the ground, or one at each height."""
     settings = world.scenario.world
+    heights_m = [0.0] * channels if isinstance(channels, int) else channels
     return Mixer(
         world.sounds if sounds is None else sounds,
         medium_of(settings),
