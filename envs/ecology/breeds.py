@@ -47,9 +47,9 @@ def make_lives(world: Batch, step_ticks: int) -> Lives:
         if net := cohort.architecture:
             breed["weights"], breed["genes"] = net.slices["weights"].stop, net.n_genes
             _describe_genes(cohort, net, cohort.life.mutating, own_genes[: net.n_genes])
-        genes_of = {key.removeprefix("parameters."): n for key, n in cohort.life.loci.items()}
+        loci_of = {key.removeprefix("parameters."): n for key, n in cohort.life.loci.items()}
         for name, ends in cohort.heritable.items():
-            loci = genes_of.get(name.removeprefix("parameters."), 1)
+            loci = loci_of.get(name.removeprefix("parameters."), 1)
             own_ranges[world.trait_names.index(name)] = _row(Range.of_trait(name, *ends), loci)
     several = np.where(ranges["loci"] > 1, ranges["loci"], 0)
     ranges["first_locus"] = several.cumsum(axis=1) - several

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...agents.nets.growth import anatomy_of
+from ...agents.nets.growth import COUNTS, anatomy_of
 from ...core.errors import InputError
 from ...core.random import spawn_seeds
 from ...envs import Needs, Scenario, World, load_scenario
@@ -85,7 +85,7 @@ def _live(scenario: Scenario) -> tuple[dict[str, Stock], dict[str, Any]]:
         "fewest": np.nanmin(alive),
         "bat_generations": np.nanmax(bat_generations, initial=0),
         "fewest_bats": np.nanmin(bats),
-        **{key: own["traits"][key] for key in ("links", "units", "taps", "loops")},
+        **{key: own["traits"][key] for key in COUNTS},
         "course.time_s": np.linspace(0, scenario.run.seconds, _LOOKS + 1),
         "course.alive": alive,
         "course.bats": bats,
