@@ -12,7 +12,8 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.records import record
 from .fuzzy import FuzzyController
-from .nets.brain import GENE_KINDS, Architecture, Brain
+from .nets.architecture import GENE_KINDS, Architecture
+from .nets.brain import Brain
 from .nets.growth import COUNTS, Growth, anatomy_of, count_all, grow_all
 
 RATE = "activation_hz"

@@ -42,13 +42,13 @@ class Decoder(NamedTuple):
 def decoding(path: Path) -> Iterator[Decoder]:
     with path.open("rb") as start:
         magic = start.read(4)
-        wav = magic in (b"RIFF", b"RIFX", b"RF64")
-        overfull = wav and _holds_more(start, magic, path)
+        is_wav = magic in (b"RIFF", b"RIFX", b"RF64")
+        is_plain = is_wav and not _holds_more(start, magic, path)
     # By its descriptor, since the libraries take some names for addresses and can't encode others.
     with (
         path.open("rb", buffering=0) as raw,
         open(raw.fileno(), "rb", 0, closefd=False) as file,
-        (_libsndfile if wav and not overfull else _ffmpeg)(file, path) as decoder,
+        _libsndfile(file, path) if is_plain else _ffmpeg(file, path, is_wav) as decoder,
     ):
         yield decoder
 
@@ -114,15 +114,13 @@ def _libsndfile(file: BinaryIO, path: Path) -> Iterator[Decoder]:
 
 
 @contextlib.contextmanager
-def _ffmpeg(file: BinaryIO, path: Path) -> Iterator[Decoder]:
+def _ffmpeg(file: BinaryIO, path: Path, is_wav: bool) -> Iterator[Decoder]:
     import av
 
     def duration_s() -> float:
         packets = _packets(container, stream, [])
         return float(sum(packet.duration or 0 for packet in packets) * stream.time_base)
 
-    is_wav = file.read(12)[8:] == b"WAVE"
-    file.seek(0)
     options = {"format_whitelist": _CONTAINERS} | ({"ignore_length": "1"} if is_wav else {})
     # Before version 19, a tag that is not UTF-8 was an error unless PyAV was told otherwise.
     lenient: Any = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}

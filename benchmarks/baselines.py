@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from tungara.envs import roles_env
 from tungara.envs.rl.roles import RolesEnv
@@ -26,6 +27,7 @@ class Budget(NamedTuple):
     steps: int
     worlds: int
     entropy: float = 0.01
+    rate: float = 0.01
 
 
 class Case(NamedTuple):
@@ -41,22 +43,22 @@ class Case(NamedTuple):
 
 BUDGETS = {
     "Recognition": Budget(1_500_000, 256),
-    "Pulse": Budget(2_500_000, 256, entropy=0.04),  # with less, it can stick on one answer
-    "Phonotaxis": Budget(2_500_000, 128),
-    "Chorus": Budget(2_000_000, 128),
+    "Pulse": Budget(5_000_000, 256, rate=0.003),  # with more, it can stick on one answer
+    "Phonotaxis": Budget(2_000_000, 128),
+    "Chorus": Budget(3_000_000, 128, entropy=0.04),
     "Forage": Budget(2_000_000, 128),
-    "Guide": Budget(2_000_000, 256, entropy=0.08),  # with less, some goals never get a word
+    "Guide": Budget(3_000_000, 256, entropy=0.08),  # with less, some goals never get a word
     "Rendezvous": Budget(2_000_000, 256),
-    "Contest": Budget(2_000_000, 64),
+    "Contest": Budget(3_000_000, 64, entropy=0.04),
 }
-TEAMS, LEVELS, SEEDS = ("Guide", "Rendezvous", "Contest"), "123", (0, 1, 2)
+TEAMS, LEVELS, SEEDS = ("Guide", "Rendezvous", "Contest"), "123", (201, 202, 203)
 DEAF = {
     "constant": "Constant",
     "rhythm": "Rhythm",
     "rule, deaf": "Deaf rule",
     "ppo, deaf": "Deaf PPO",
 }
-TEST_SEED, EPISODES, POINTS, LONGER = 10**6, 1024, 20, 5
+TEST_SEED, EPISODES, POINTS, LONGER = 10**6, 1024, 20, 10
 ROOT = Path(__file__).parents[1]
 Maker = Callable[[RolesEnv], Policy]
 Score = tuple[str, float, Any]  # the player, its mean return, and its learning curve
@@ -124,6 +126,7 @@ def learned(case: Case, seed: int, player: str) -> Iterator[Score]:
     """A team is tested on each channel. It acts by sampling, as it did in training."""
     import torch
 
+    threadpool_limits(1)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     budget, deaf = BUDGETS[case.task], player == "ppo, deaf"
@@ -131,7 +134,7 @@ def learned(case: Case, seed: int, player: str) -> Iterator[Score]:
     env = case.env(budget.worlds, deaf=deaf)
     make_team = runpy.run_path(str(ROOT / "examples" / "recurrent_ppo.py"))["Team"]
     team = make_team(env, seed, 1.0 if deaf else 0.9)  # a deaf critic would only mislead
-    scores = np.array([mean for _, mean in team.train(env, steps, budget.entropy)])
+    scores = np.array([mean for _, mean in team.train(env, steps, budget.entropy, budget.rate)])
 
     def tested(**options: Any) -> float:
         env = case.env(EPISODES, deaf=deaf, **options)
@@ -177,10 +180,9 @@ def measure_case(file: Path, case: Case, longer: bool = False) -> None:
     record(file, case, "random", 0, unlearned(case))
     for seed in SEEDS if case.level in LEVELS else ():
         record(file, case, "ppo", seed, learned(case, seed, "ppo"))
-    if case.level != "Discrete":  # level 2's deaf learner has all of that one's choices
-        record(file, case, "ppo, deaf", 0, learned(case, 0, "ppo, deaf"))
-    if longer and case.level in "23":
-        record(file, case, "ppo, longer", 0, learned(case, 0, "ppo, longer"))
+    others = ["ppo, deaf"] * (case.level != "Discrete")  # level 2's has all of that one's choices
+    for player in others + ["ppo, longer"] * (longer and case.level in ("2", "3")):
+        record(file, case, player, SEEDS[0], learned(case, SEEDS[0], player))
 
 
 def scores(table: dict, case: Case, *players: str) -> list[float]:
@@ -234,7 +236,7 @@ def draw(table: dict, file: Path) -> None:
         steps = (np.arange(POINTS) + 0.5) / POINTS * budget.steps / 1e6
         for level, colour in zip(LEVELS, ("#0072b2", "#e69f00", "#cc3311"), strict=True):
             for seed, row in table[(case := Case(task, level)), "ppo"].items():
-                label = f"level {level}" if (task, seed) == ("Pulse", 0) else None
+                label = f"level {level}" if (task, seed) == ("Pulse", SEEDS[0]) else None
                 curve = 100 * share(table, case, row["curve"].split())
                 axes.plot(steps, curve, color=colour, linewidth=1.2, label=label)
     figure.supxlabel("millions of steps", size="medium")

@@ -112,7 +112,7 @@ def choosers(recogniser: Recogniser, folder: Path) -> Row:
     recogniser.brain.save(brain := folder / "brain.npz")
     own, other = recogniser.labels[:2]
 
-    def test(*stimuli: str | Path, trials: int, **receiver: Any) -> float:
+    def test(*stimuli: str | Path, trials: int = 1000, **receiver: Any) -> float:
         out = tempfile.mkdtemp(dir=folder)
         with warnings.catch_warnings(action="ignore"):
             choose(*stimuli, trials=trials, seed=1, threads=1, out=out, **receiver)
@@ -120,8 +120,8 @@ def choosers(recogniser: Recogniser, folder: Path) -> Row:
 
     sounds = folder / f"{own}.wav", folder / f"{other}.wav"
     mine, theirs = rates(
-        lambda: test(*sounds, trials=100, brain=brain, label=own),
-        lambda: test("tungara-male", "tungara-male", trials=1000),
+        lambda: test(*sounds, brain=brain, label=own),
+        lambda: test("tungara-male", "tungara-male"),
         rounds=1,
     )
     return Row("choose, with a recogniser", "females/s", mine, "the default female", theirs, 0.15)

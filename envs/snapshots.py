@@ -11,6 +11,7 @@ import numpy as np
 from ..agents.nets.state import put_genes
 from ..core.errors import InputError
 from .build.genomes import genes_of
+from .engine.air import UNSUMMED
 from .migrations import migrated
 from .world import World
 
@@ -58,6 +59,7 @@ def restore(world: World, saved: Mapping[str, np.ndarray], *, roomier: bool = Fa
         if (net := world.cohorts[name].architecture) and f"genes.{name}" in saved:
             rows = genes[f"genes.{name}"].reshape(len(genomes), net.n_genes)
             put_genes(world.state.nets, net, genomes.start, rows)
+    world.state.air.summed_until[:] = UNSUMMED
     world.intervened = int(places["interventions"][0])
     if world.ecology:
         world.ecology.forget_logs()

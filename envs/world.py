@@ -111,7 +111,7 @@ class World(Batch):
     def advance(self, ticks: int) -> Results:
         """Run every world on by `ticks`."""
         recorded = self.needs.events or self.needs.tracks_hz or self.needs.traced or self.twin
-        most = self.stretch_ticks if recorded else max(ticks, 1)
+        most = self.buffered_ticks if recorded else max(ticks, 1)
         parts = [] if ticks else [self._advance(0)]
         while ticks > 0:
             span = min(most, ticks, self._catch_up())

@@ -10,12 +10,13 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import nn
 
 from tungara.envs import roles_env
 
 WORLDS, HIDDEN, MINIBATCHES = 128, 32, 4
-RATE, CLIP, GAMMA = 1e-2, 0.2, 0.99
+RATE, ENTROPY, CLIP, GAMMA = 0.01, 0.01, 0.2, 0.99
 CHOICES = {"turn": 5, "pitch": 8}  # evenly from -1 to 1. Any other action is off or on
 
 
@@ -34,7 +35,9 @@ class Learner:
             self.head.weight *= 0.1
             self.head.bias.zero_()
         self.net = nn.ModuleDict({"encoder": self.encoder, "lstm": self.lstm, "head": self.head})
-        self.optimiser = torch.optim.Adam(self.net.parameters(), RATE, fused=True)
+        for name in "middle", "spread":  # so that they are saved with the weights
+            self.net.register_buffer(name, torch.from_numpy(getattr(self, name)))
+        self.optimiser = torch.optim.Adam(self.net.parameters(), fused=True)
         self.weights = {name: each.numpy() for name, each in self.net.state_dict().items()}  # views
 
     def begin(self, animals: int) -> None:
@@ -64,11 +67,8 @@ class Learner:
         self.history.append((inputs, np.array(chosen).T, log_p, outputs[0]))
         return self.action.T.reshape(*paid.shape, -1)
 
-    def learn(self, rewards: np.ndarray, playing: np.ndarray, left: float, entropy: float) -> None:
-        """The time limit is part of the task, so nothing is owed after it.
-
-        The learning rate and the bonus for entropy fall with the share of training that is left.
-        """
+    def learn(self, rewards: np.ndarray, playing: np.ndarray, rate: float, entropy: float) -> None:
+        """The time limit is part of the task, so nothing is owed after it."""
         inputs, chosen, log_p, values = map(np.array, zip(*self.history, strict=True))
         values *= playing
         advantages = (rewards - values).astype(np.float32) * playing
@@ -78,13 +78,11 @@ class Learner:
         counted = advantages[playing]
         scaled = (advantages - counted.mean()) / (counted.std() + 1e-8)
         batch = inputs, chosen, log_p, advantages + values, scaled, playing
-        self.optimiser.param_groups[0]["lr"] = RATE * min(3 * left, 1)
-        for some in torch.randperm(rewards.shape[1]).chunk(
-            MINIBATCHES
-        ):  # samples are cheap: 1 epoch
+        self.optimiser.param_groups[0]["lr"] = rate
+        for some in torch.randperm(rewards.shape[1]).chunk(MINIBATCHES):  # one epoch
             parts = (torch.from_numpy(each).index_select(1, some) for each in batch)
             self.optimiser.zero_grad()
-            self.loss(*parts, entropy * left).backward()
+            self.loss(*parts, entropy).backward()
             nn.utils.clip_grad_norm_(self.net.parameters(), 0.5, foreach=True)
             self.optimiser.step()
 
@@ -136,14 +134,20 @@ class Team:
             ended = terminated | truncated
         return {r: np.array([each[r] for each in rewards]) for r in paid}, np.array(playing)
 
-    def train(self, env, steps: int, entropy: float = 0.01) -> Iterator[tuple[int, float]]:
-        """Yields the steps so far and the mean return. A world that waits for others counts too."""
+    def train(
+        self, env, steps: int, entropy: float = ENTROPY, rate: float = RATE
+    ) -> Iterator[tuple[int, float]]:
+        """Yields the steps so far and the mean return. A world that waits for others counts too.
+
+        The learning rate and the bonus for entropy fall with the share of training that is left.
+        """
         done = 0
         while done < steps:
-            rewards, playing = self.play(env)
+            (rewards, playing), left = self.play(env), 1 - done / steps
             for role, learner in self.learners.items():
                 own = playing.repeat(env.roles[role], axis=1)
-                learner.learn(rewards[role].reshape(own.shape), own, 1 - done / steps, entropy)
+                paid = rewards[role].reshape(own.shape)
+                learner.learn(paid, own, rate * min(3 * left, 1), entropy * left)
             done += playing.size
             yield done, float(np.mean([each.sum(axis=0).mean() for each in rewards.values()]))
 
@@ -153,13 +157,21 @@ if __name__ == "__main__":
     parser.add_argument("task", nargs="?", default="tungara/RecognitionEasy-v1")
     parser.add_argument("--level")
     parser.add_argument("--steps", type=int, default=300_000)
-    parser.add_argument("--entropy", type=float, default=0.01, help="the bonus for it, at first")
+    parser.add_argument("--entropy", type=float, default=ENTROPY, help="the bonus for it, at first")
+    parser.add_argument("--rate", type=float, default=RATE, help="of learning, at first")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--channel", help="muted or replayed, as a control")
+    parser.add_argument("--save", help="a file for each role's weights and scaling")
     given = parser.parse_args()
-    torch.set_num_threads(1)  # a net this small is fastest on one
+    threadpool_limits(1)  # a net this small is fastest on one thread
+    torch.set_num_threads(1)
     torch.set_flush_denormal(True)  # gradients fade to nothing along an episode
-    env = roles_env(given.task, WORLDS, level=given.level, taps_s=0, autoreset_mode="Disabled")
-    for update, (done, score) in enumerate(
-        Team(env, seed=0).train(env, given.steps, given.entropy)
-    ):
+    options = {"level": given.level, "channel": given.channel, "autoreset_mode": "Disabled"}
+    team = Team(env := roles_env(given.task, WORLDS, taps_s=0, **options), given.seed)
+    for update, (done, score) in enumerate(team.train(env, given.steps, given.entropy, given.rate)):
         if update % 20 == 0 or done >= given.steps:
             print(f"{done:>10,} steps: mean return {score:.2f}")
+    if given.save:
+        torch.save(
+            {role: each.net.state_dict() for role, each in team.learners.items()}, given.save
+        )

@@ -113,7 +113,7 @@ def _repeat_until_born(
         while _next_id(pond, 0) <= animal and pond.tick < end_tick:
             # No more can be born in a step than there are slots, and none is gone in the next.
             steps = max((animal - _next_id(pond, 0)) // pond.n_animals, 1)
-            pond.advance(min(steps * pond.ecology.step_ticks, pond.stretch_ticks))
+            pond.advance(min(steps * pond.ecology.step_ticks, pond.buffered_ticks))
             report(_next_id(pond, 0))
     if (number := slot_of(pond, 0, animal)) is None:
         raise InputError(f"world {index} had no animal {animal}; animals.csv lists them")

@@ -13,25 +13,9 @@ from ...core.archives import read_arrays, with_prefix
 from ...core.errors import InputError, suggest
 from ...core.files import built_in, replacing
 from ...core.settings import read_toml, validate
-from ..functional_link.expansion import Expansion
-from .architecture import GENE_KINDS, MAX_HZ, Architecture, Layer, Link
+from .architecture import MAX_HZ, Architecture
 from .cutting import Cut, cut_architecture, cut_genes
-from .settings import NetSettings
 from .wiring import Wiring
-
-__all__ = [
-    "GENE_KINDS",
-    "Architecture",
-    "Brain",
-    "Expansion",
-    "Layer",
-    "Link",
-    "NetSettings",
-    "check_rate",
-    "load_brains",
-    "save_brains",
-    "shipped_brains",
-]
 
 FORMAT = 1
 MAX_FILE_BYTES = 64_000_000  # unpacked

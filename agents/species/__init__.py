@@ -9,6 +9,7 @@ from pydantic import Field, PlainSerializer, PlainValidator, field_validator, mo
 from ...audio.calls import Call
 from ...audio.propagation import MAX_HEIGHT_M
 from ...core.errors import suggest
+from ...core.files import built_in
 from ...core.settings import Settings
 from ..behaviours.base import (
     NET,
@@ -38,6 +39,10 @@ from .appearance import Look
 from .life_history import LifeSettings
 
 SPECIES_FOLDER = Path(__file__).parent
+# Those of the RL tasks never change. They are named like the others, but are not listed.
+SPECIES_FILES = built_in(SPECIES_FOLDER) | {
+    f"tasks/{name}": path for name, path in built_in(SPECIES_FOLDER / "tasks").items()
+}
 _OWN = "parameters."
 
 
@@ -152,8 +157,8 @@ class Species(Sounding):
     predator: bool = False
     """Whether it catches what it reaches, rather than choosing it."""
     reach_m: Annotated[Trait, Within(0.001, 1000)] = 0.1
-    """How near it must come, along the ground, to choose, to catch or to mate. For a chooser
-    whose callers are perched, the default is half their height above her."""
+    """How near it must come, along the ground, to choose, to catch or to mate. A caller above
+    or below it is chosen from half the difference in height, if that is more."""
     again: bool = False
     """Whether it starts again after that, from a newly drawn place."""
     again_s: Annotated[Trait, Within(0, 1e9)] = 5.0

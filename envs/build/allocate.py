@@ -35,6 +35,7 @@ from .sound_bank import bank_bytes, ear_of, make_bank, repertoires
 
 _OVERSHOOT = 4  # a hop's flight, or an overshooting body, is faster than its top speed
 _WORKING_BYTES = 3000  # for each animal: its rows in a table, while they are being written
+_MANY_LISTENERS = 32  # with fewer, adding up each voice's ticks beforehand saves no time
 _MEND = "use fewer worlds or animals, fewer bands, or a lower tick rate"
 _ANIMAL_TICKS = 1_000_000  # in one call of the tick: enough to hide Python, quick enough to stop
 
@@ -54,7 +55,7 @@ class Needs:
     any_rate: bool = False  # activation rates may be changed, up to the tick rate
 
 
-def stretch_ticks(slots: int) -> int:
+def buffered_ticks(slots: int) -> int:
     """The most ticks between two emptyings of the logs and tapes."""
     return min(max(_ANIMAL_TICKS // max(slots, 1), 64), 2048)
 
@@ -93,7 +94,7 @@ def _shapes(
     """Every array that grows with the batch."""
     sources, real = int(setup["sources"]), int(setup["replayed"])
     slots, lanes, bands = worlds * sources, padded(sources), padded(scenario.world.bands)
-    ticks = stretch_ticks(worlds * real)
+    ticks = buffered_ticks(worlds * real)
     tail = tail_ticks(scenario.world)
     vectors = bands // WIDTH * (prompt_layers(scenario) + bool(tail))
     groups = scenario.animals.values()
@@ -112,6 +113,7 @@ def _shapes(
         (1 + (1 << max(int(metres * setup["ticks_per_m"]) + SPAN, tail).bit_length())) * WIDTH
         for metres in (near_m, far_m)
     )
+    summed = slots * (not crowded and setup["animals"] >= _MANY_LISTENERS)
     spread_rows = sum(cohort.spread_rows for cohort in cohorts.values())
     copied = worlds if crowded or prompt_layers(scenario) > 1 else 0
     tracks = math.ceil(ticks * needs.tracks_hz / scenario.world.tick_hz) + 1
@@ -128,6 +130,8 @@ def _shapes(
             "due": ((slots,), np.int32),
             "events": ((needs.events * EVENTS_PER_TICK * ticks, slots), EVENT),
             "emitted": ((vectors, slots, short), np.float32),
+            "summed": ((vectors, summed, short), np.float32),
+            "summed_until": ((summed,), np.int64),
             "pooled": ((vectors, pooled, long), np.float32),
             "voices": ((copied, 3, lanes), np.float32),
             "paths": ((slots, 0 if crowded else lanes // WIDTH), PATHS),
@@ -209,7 +213,7 @@ def build_state(
         everyone=make_tree(np.arange(real), worlds, WIDTH if is_crowd(scenario, needs) else real),
         bank=bank,
         air=Air(
-            **taken("emitted", "pooled", "paths", "sounding", "voices"),
+            **taken("emitted", "summed", "summed_until", "pooled", "paths", "sounding", "voices"),
             **air_tables(scenario, cohorts, groups["repertoire"], sounds, bank, ear, sources),
             noise=aligned(noise_of(world).bands(ear) * to_power(world.noise_db)),
             audible=parameters.audible_table(scenario, len(groups), real, sources),

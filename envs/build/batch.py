@@ -14,7 +14,7 @@ from ...core.random import fresh_seed
 from ...core.threads import thread_count
 from ..config.scenario import Scenario
 from ..engine.state import X, Y
-from .allocate import Needs, build_state, genome_ranges, stretch_ticks
+from .allocate import Needs, buffered_ticks, build_state, genome_ranges
 from .behaviours import Links, own_view
 from .groups import cohorts_of, trait_names
 from .scoring import score_terms
@@ -40,7 +40,7 @@ class Batch:
         )
         setup = self.state.setup[0]
         self.n_animals = int(setup["animals"])
-        self.stretch_ticks = stretch_ticks(self.n_worlds * int(setup["replayed"]))
+        self.buffered_ticks = buffered_ticks(self.n_worlds * int(setup["replayed"]))
         self.genomes = genome_ranges(self.cohorts, self.n_worlds, needs.genomes)
         self.trait_names = trait_names(self.cohorts)
         self.links = Links(self.state, self.cohorts)

@@ -13,7 +13,8 @@ from ...agents.body.actions import ACTIONS, NET_EFFECTS, SHAPES
 from ...agents.body.energy import ENDLESS_J, USUAL_RESERVE_J
 from ...agents.fuzzy import FuzzyController
 from ...agents.genome import reflexes_of
-from ...agents.nets.brain import Architecture, Brain, load_brains
+from ...agents.nets.architecture import Architecture
+from ...agents.nets.brain import Brain, load_brains
 from ...agents.nets.cutting import cut_architecture
 from ...agents.nets.growth import Growth
 from ...agents.nets.recogniser import Recogniser

@@ -16,7 +16,16 @@ from ...core.errors import InputError
 from ...core.lanes import aligned_zeros, padded
 from ..config.scenario import Scenario
 from ..config.schema import Group, Speaker
-from ..engine.state import CONTROLS, GAITS, GROUP, MAX_FOODS, NO_LANDMARK, SETUP, Mind
+from ..engine.state import (
+    CONTROLS,
+    GAITS,
+    GROUP,
+    MAX_FOODS,
+    NO_LANDMARK,
+    SETUP,
+    Mind,
+    perch_reach_m,
+)
 from .groups import Cohort, name_key
 from .outdoors import medium_of, tabulated_m
 
@@ -108,6 +117,9 @@ def group_table(
         row["seeks"] = bool(targets)
         row["first_target"] = min((each.start for each in targets), default=0)
         row["stop_target"] = max((each.stop for each in targets), default=0)
+        heights_m = [cohorts[other].settings.height_m for other in scenario.reached_by(name)]
+        perches_m = perch_reach_m(settings.height_m, np.array(heights_m))
+        row["widest_perch_m"] = 0 if settings.predator else perches_m.max(initial=0)
         row["windowed"] = settings.windowed or bool(scenario.task.cue_s)
         row["spacing_m"] = settings.spacing_m or 0
         row["period_factor"] = 1 / cohort.speed_ups[0]
@@ -140,6 +152,7 @@ def sum_up_groups(setup: np.void, groups: np.ndarray) -> None:
     voiced = sources[has_voice & ~is_landmark]
     setup["voiced"] = voiced["stop"].max(initial=0)
     setup["judges"], setup["moves"] = groups["judges"].any(), groups["moves"].any()
+    setup["behaved"] = (sources["mind"] == Mind.BEHAVIOUR).any()
     replays = (voiced["mind"] == Mind.REPLAY).any()
     setup["voices_move"] = setup["moves"] if replays else voiced["moves"].any()
 

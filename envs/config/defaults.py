@@ -15,7 +15,6 @@ from .tables import Table, merge, named_tables, nested
 
 _MARGIN = 1.12  # around a note's frequency, as `voice` leaves around a real call's band
 _FAINT_DB = 10  # below a call's loudest note
-_UNDER_PERCH = 0.5  # of its height: within that, a caller is too nearly overhead to have a side
 
 Setting = tuple[str, object]  # a dotted key, and its value
 
@@ -34,7 +33,6 @@ def with_defaults(table: Table, retuned: Collection[str], label: str) -> Scenari
     scenario = validate(Scenario, _keeping_up(table), label)
     suited = [
         *_ranges(scenario),
-        *_reaches(scenario),
         *_rates(scenario, retuned, table.get("world", {}).get("tick_hz", math.inf)),
     ]
     for key, value in suited:
@@ -73,21 +71,6 @@ def _rates(scenario: Scenario, retuned: Collection[str], tick_hz: float) -> Iter
             own_hz = usual_value(group.activation_hz)
             rate_hz = own_hz * 2 ** math.ceil(math.log2(needed_hz / own_hz))
             yield f"animals.{name}.activation_hz", min(rate_hz, tick_hz, 10_000)
-
-
-def reach_needed_m(scenario: Scenario, name: str) -> dict[str, float]:
-    """For each that a chooser can reach: how near its foot she can steer by ear."""
-    sources, group = scenario.animals | scenario.speakers, scenario.animals[name]
-    reached = scenario.reached_by(name) if group.chooses and not group.predator else ()
-    return {n: _UNDER_PERCH * abs(sources[n].height_m - group.height_m) for n in reached}
-
-
-def _reaches(scenario: Scenario) -> Iterator[Setting]:
-    """It suits the lowest caller. Any wider, and she would choose those whom she only passes."""
-    for name, group in scenario.animals.items():
-        least_m = min(reach_needed_m(scenario, name).values(), default=0)
-        if "reach_m" not in group.model_fields_set and least_m > usual_value(group.reach_m):
-            yield f"animals.{name}.reach_m", least_m
 
 
 def _ranges(scenario: Scenario) -> Iterator[Setting]:

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...agents.behaviours.oversights import oversights_of
-from ...agents.traits import stated_values, usual_value
-from .defaults import reach_needed_m
+from ...agents.traits import stated_values
 from .plugin_files import plugins_of
 from .scenario import Scenario
 from .schema import USUAL_TEMPERATURE_C
@@ -16,26 +15,13 @@ _SILENCE_DB = -60  # a lower level is surely meant as none
 
 def scenario_notes(scenario: Scenario) -> list[str]:
     """With those on settings that nothing reads."""
-    kinds = _temperature_notes, _unit_notes, _lateness_notes, _perch_notes, _plugin_notes
+    kinds = _temperature_notes, _unit_notes, _lateness_notes, _plugin_notes
     return [note for kind in (*kinds, idle_notes) for note in kind(scenario)]
 
 
 def _plugin_notes(scenario: Scenario) -> Iterator[str]:
     for kind in plugins_of(scenario).values():
         yield from oversights_of(kind)
-
-
-def _perch_notes(scenario: Scenario) -> Iterator[str]:
-    sources = scenario.animals | scenario.speakers
-    for name, group in scenario.animals.items():
-        for other, needed_m in reach_needed_m(scenario, name).items() if group.count else ():
-            # With half the reach that she needs, she is only slower.
-            if needed_m > 2 * usual_value(group.reach_m) and other in (group.wants or [other]):
-                yield (
-                    f"animals.{name} will often miss {other}, whose side they can't hear from "
-                    f"straight below or above; if they should find them, set their height_m to "
-                    f"{sources[other].height_m:g}, and if not, leave {other} out of their `wants`"
-                )
 
 
 def _unit_notes(scenario: Scenario) -> Iterator[str]:

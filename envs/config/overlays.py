@@ -16,7 +16,7 @@ from ...agents.behaviours.usage import effects_of
 from ...agents.genome import traits_in
 from ...agents.nets.brain import Brain
 from ...agents.nets.recogniser import Recogniser
-from ...agents.species import SPECIES_FOLDER, Species
+from ...agents.species import SPECIES_FILES, SPECIES_FOLDER, Species
 from ...agents.traits import trait_keys
 from ...core.errors import InputError
 from ...core.files import find, read_text
@@ -76,7 +76,7 @@ def species_settings(table: Table, name: str) -> Species:
 
 
 def read_species(name: str) -> Table:
-    path = find(name, SPECIES_FOLDER, "species")
+    path = SPECIES_FILES.get(name) or find(name, SPECIES_FOLDER, "species")
     return pickle.loads(_checked_species(name, path, Path.cwd(), read_text(path)))
 
 

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ...agents.nets.brain import shipped_brains
-from ...agents.species import SPECIES_FOLDER
+from ...agents.species import SPECIES_FILES
 from ...core.errors import InputError
-from ...core.files import built_in
 from ...core.settings import PATH_MEND
 from .tables import Table, named_tables, source_tables
 
@@ -16,11 +15,11 @@ from .tables import Table, named_tables, source_tables
 def file_settings(table: Table) -> Iterator[tuple[Any, Any]]:
     """Each setting that names one of the user's files, as the table that holds it and its key."""
     places: list[tuple[Any, Any, Any]] = [(table.get("world"), "noise_file", None)]
-    species = built_in(SPECIES_FOLDER)
     for speaker in named_tables(table, "speakers").values():
-        places += [(speaker, "file", None), (speaker, "species", species)]
+        places += [(speaker, "file", None), (speaker, "species", SPECIES_FILES)]
     for group in named_tables(table, "animals").values():
-        places += [(group, "species", species), (group.get("brain"), "file", shipped_brains())]
+        places.append((group, "species", SPECIES_FILES))
+        places.append((group.get("brain"), "file", shipped_brains()))
         places.append((group.get("recogniser"), "file", ()))
     places += [(source.get("call"), "file", None) for source in source_tables(table)]
     named: list[tuple[Any, ...]] = [

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -10,7 +9,7 @@ from pydantic import BaseModel
 from ...agents.behaviours.base import parameters_of
 from ...agents.perception.senses import WORK, work_for
 from ...agents.reflexes import REFLEX_FOLDER
-from ...agents.species import SPECIES_FOLDER, BrainSettings, Species
+from ...agents.species import SPECIES_FILES, BrainSettings, Species
 from ...agents.traits import Distribution
 from ...core.files import built_in
 from ...core.settings import read_toml
@@ -20,6 +19,7 @@ from .schema import Group
 
 # A scenario may hold these for another use: a brain to evolve, or what a policy would sense and do.
 _KEPT_FOR_LATER = ("brain.senses", "brain.actions", "brain.hears_bands", "brain.hears_sides")
+_OF_A_LANDMARK = ("", "landmark", "position_m", "height_m", "cue", "present")
 
 Rule = tuple[bool, str, str]  # whether it applies, the keys or tables that it idles, and why
 
@@ -48,6 +48,8 @@ def unread_notes(keys: Collection[str], reasons: Mapping[str, str]) -> Iterator[
 def why_idle(scenario: Scenario, key: str) -> str | None:
     """Why no value of a dotted key would change a run, if that is so."""
     table, name, own = [*usual_key(key).split(".", 2), "", ""][:3]
+    if table == "speakers" and name in scenario.speakers and scenario.speakers[name].landmark:
+        return None if own in _OF_A_LANDMARK else "a landmark is silent"
     if table != "animals" or name not in scenario.animals:
         return _why(list(_world_rules(scenario)), key)
     shape = " ".join(set(_brain_keys().split()) - {"brain.chooses", "brain.cut"})
@@ -174,8 +176,7 @@ def _keys_of(table: str, kind: type[BaseModel], but: str) -> str:
 @functools.cache
 def _usual(species: str) -> Species:
     """What a group's settings are compared with. A user's own species file is checked too."""
-    of_an_id = Path(species).resolve().is_relative_to(Path(__file__).resolve().parents[1] / "rl")
-    path = Path(species) if of_an_id else built_in(SPECIES_FOLDER).get(species)
+    path = SPECIES_FILES.get(species)
     return Species.model_validate(read_toml(path)) if path else Species()
 
 

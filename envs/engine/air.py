@@ -1,7 +1,8 @@
 """Sound on its way from voices to ears.
 
 Ears only sum what they get between readings, and paths hold for a motor step. So the sound of
-several ticks is gathered in one pass over the paths, at little more than the cost of one.
+several ticks is gathered in one pass over the paths. Where many listen, each voice's ticks are
+added up beforehand, once for all of them.
 """
 
 import numpy as np
@@ -19,6 +20,7 @@ from ...core.lanes import (
     maximum,
     minimum,
     peek,
+    poke,
     splat,
     sqrt,
     store,
@@ -29,6 +31,7 @@ from ...core.records import Record
 from .state import TABLE, Air, State, X, Y
 
 SPAN = 4  # the most ticks that are gathered at once
+UNSUMMED = -(2**40)  # in `Air.summed_until`
 _FADED = 1e-6  # of a voice's full power: the end of its reverberation
 
 
@@ -46,6 +49,8 @@ def prompt_vectors(air: Air) -> int:
 @kernel
 def silence(air: Air, slot: int, voice: Record) -> None:
     voice.quiet_ticks = voice.prompt_quiet_ticks = ring_ticks(air.emitted)
+    if len(air.summed_until):
+        air.summed_until[slot] = UNSUMMED
     for vector in range(air.emitted.shape[0]):
         for at in range(0, air.emitted.shape[2], WIDTH):
             store(air.emitted, (vector, slot, at), splat(0.0))
@@ -203,6 +208,24 @@ def trace_paths(state: State, world: int, number: int, animal: Record, row: int)
         aim(air.emitted, setup, paths, east, north, up, weight, table, body.cos, body.sin)
 
 
+@routine
+def sum_ticks(state: State, world: int) -> None:
+    """Bring `air.summed` up to date for all who have sound in the air."""
+    air, tick, first = state.air, state.worlds[world].tick, world * state.setup[0].sources
+    for number in range(state.setup[0].voiced):
+        if not peek(air.sounding, (world, number >> 4)) >> (WIDTH + number % WIDTH) & 1:
+            continue
+        slot = first + number
+        since = max(peek(air.summed_until, slot), tick + SPAN - ring_ticks(air.summed) - 1)
+        for vector in range(air.summed.shape[0]):
+            for then in range(since + 1, tick + 1):
+                power = splat(0.0)
+                for back in range(SPAN):
+                    power += emitted_at(air.emitted, vector, slot, then - back)
+                put(air.summed, vector, slot, then, power)
+        poke(air.summed_until, slot, tick)
+
+
 @kernel
 def are_paths_fleeting(setup: Record) -> bool:
     """Whether they serve for one tick alone, so that a world's listeners can share one row."""
@@ -230,15 +253,10 @@ def receive(
 
 @kernel
 def _gather_vector(
-    state: State, world: int, slot: int, row: int, ticks: int, noise_row: int, vector: int
-) -> None:
+    state: State, rings: np.ndarray, world: int, row: int, ticks: int, vector: int
+) -> tuple[Lanes, Lanes]:
     air, tick = state.air, state.worlds[np.uintp(world)].tick
     both = lean = splat(0.0)
-    if vector * WIDTH < air.noise.shape[1]:
-        both = load(air.noise, (noise_row, vector * WIDTH))
-        for _ in range(1, ticks):
-            noise_row = (noise_row or len(air.noise)) - 1
-            both += load(air.noise, (noise_row, vector * WIDTH))
     first, late = world * state.setup[0].sources, vector >= prompt_vectors(air)
     for block in range(voiced_blocks(state)):
         paths = air.paths[np.uintp(row), np.uintp(block)]
@@ -246,11 +264,20 @@ def _gather_vector(
         while waiting:
             k = trailing_zeros(waiting)
             waiting &= waiting - 1
-            power = arriving(air, air.emitted, vector, first + k, paths, k, tick, ticks)
+            power = arriving(air, rings, vector, first + k, paths, k, tick, ticks)
             both += power
             lean += power * peek(paths.sine, k)
         first += WIDTH
-    receive(air, state.ears.gathered, slot, vector, both, lean)
+    return both, lean
+
+
+@kernel
+def _background(air: Air, noise_row: int, ticks: int, vector: int) -> Lanes:
+    power = splat(0.0)
+    for _ in range(ticks if vector * WIDTH < air.noise.shape[1] else 0):
+        power += load(air.noise, (noise_row, vector * WIDTH))
+        noise_row = (noise_row or len(air.noise)) - 1
+    return power
 
 
 @routine
@@ -258,12 +285,17 @@ def _gather_one(
     state: State, world: int, slot: int, row: int, ticks: int, noise_row: int, vector: int
 ) -> None:
     # With the number of ticks as a constant, the commonest cases have the shortest loops.
-    if ticks == SPAN:
-        _gather_vector(state, world, slot, row, intp(SPAN), noise_row, vector)
-    elif ticks == 1:
-        _gather_vector(state, world, slot, row, intp(1), noise_row, vector)
+    air = state.air
+    if ticks == 1:
+        both, lean = _gather_vector(state, air.emitted, world, row, intp(1), vector)
+    elif ticks < SPAN:
+        both, lean = _gather_vector(state, air.emitted, world, row, 2 + (ticks > 2), vector)
+    elif len(air.summed_until):
+        both, lean = _gather_vector(state, air.summed, world, row, intp(1), vector)
     else:
-        _gather_vector(state, world, slot, row, 2 + (ticks > 2), noise_row, vector)
+        both, lean = _gather_vector(state, air.emitted, world, row, intp(SPAN), vector)
+    both += _background(air, noise_row, ticks, vector)
+    receive(air, state.ears.gathered, slot, vector, both, lean)
 
 
 @kernel

@@ -12,7 +12,7 @@ from ...core.records import Record, clear
 from .events import CATCH, CHOICE, log
 from .kdtree import is_leaf
 from .reset import set_out
-from .state import VX, VY, Mind, State, X, Y, landmark_cue
+from .state import VX, VY, Mind, State, X, Y, landmark_cue, perch_reach_m
 
 WANTED = 2  # in State.targets
 _NOBODY, _RESTED = -1, -2  # in place of whom it has reached
@@ -33,6 +33,12 @@ def _is_wanted(state: State, world: int, animal: Record, other: int) -> bool:
 
 
 @kernel
+def _reach_m(state: State, number: int, animal: Record, group: Record, other: int) -> float:
+    perch_m = perch_reach_m(peek(state.air.heights_m, number), peek(state.air.heights_m, other))
+    return max(animal.traits.reach_m, min(perch_m, group.widest_perch_m))
+
+
+@kernel
 def _reached(state: State, world: int, number: int, animal: Record, group: Record) -> int:
     """Tally its approach. Returns the nearest target that it passes within reach of."""
     setup, places, nodes = state.setup[0], state.places, state.everyone.nodes
@@ -41,8 +47,8 @@ def _reached(state: State, world: int, number: int, animal: Record, group: Recor
     step_y = peek(places, (world, VY, number)) * setup.motor_s
     # A crowd is searched only as far as a target could matter; `goal_m` is 0 when unknown.
     far_m = animal.goal_m + 3 * setup.stride_m if animal.goal_m > 0 else math.inf
-    reach_m = animal.traits.reach_m + abs(step_x) + abs(step_y)  # at most
-    reached, nearest, goal, index = _NOBODY, animal.traits.reach_m**2, far_m**2, 0
+    reach_m = max(animal.traits.reach_m, group.widest_perch_m) + abs(step_x) + abs(step_y)
+    reached, nearest, goal, index = _NOBODY, math.inf, far_m**2, 0
     while index < nodes.shape[1]:
         first, stop = group.first_target, group.stop_target  # a lone leaf is in order
         if nodes.shape[1] > 1:
@@ -69,7 +75,7 @@ def _reached(state: State, world: int, number: int, animal: Record, group: Recor
                 back = -(east * step_x + north * step_y) / (step_x**2 + step_y**2 + 1e-12)
                 back = min(max(back, 0.0), 1.0)
                 missed = (east + back * step_x) ** 2 + (north + back * step_y) ** 2
-                if missed <= nearest:
+                if missed <= min(nearest, _reach_m(state, number, animal, group, other) ** 2):
                     reached, nearest = other, missed
         index += 1
     goal_m = math.sqrt(goal) if goal < far_m**2 else 0.0

@@ -2,8 +2,9 @@
 
 Each node of a tree of the callers sounds as one source (`pooling.py`), and its sound takes time to
 travel like any other. For a leaf of listeners, a node that is small for its distance is heard as
-that one source, once for the whole leaf. The callers that are left, and all speakers, are heard one
-by one, exactly.
+that one source, once for the whole leaf. In a dense crowd each listener also hears, as one source,
+the leaves that are small for their distance from it. The callers that are left, and all speakers,
+are heard one by one, exactly.
 """
 
 import math
@@ -13,12 +14,14 @@ import numpy as np
 
 from ...agents.animal import ACTIVE
 from ...agents.perception.ears import SIDEWAYS, TOTAL, integrate
-from ...core.jit import bit_length, intp, kernel, routine
+from ...core.jit import bit_length, intp, kernel, routine, trailing_zeros
 from ...core.lanes import (
     WIDTH,
     Lanes,
     aligned_zeros,
     bits,
+    lane,
+    lane_numbers,
     load,
     minimum,
     padded,
@@ -45,13 +48,15 @@ from .pooling import (
     node_ring,
     speaker_ring,
 )
-from .state import PATHS, PROMPT_QUIET, QUIET, TABLE, State, X, Y
+from .state import PATHS, PROMPT_QUIET, QUIET, TABLE, Air, State, X, Y
 
-# What a leaf hears: callers, callers of whom only reverberation is left, speakers and nodes.
-CALLERS, RINGING, SPEAKERS, NODES, _LISTS = range(5)
+# What each listener hears: callers; callers of whom only reverberation is left; and speakers and
+# nearby leaves. Then the nodes that a whole leaf hears, and the leaves that each listener judges.
+CALLERS, RINGING, NEARBY, NODES, FULL, _LISTS = range(6)
 _WAITING, _POOLED, _OPENED = range(3)  # rows of `Lists.nodes`
 
 _SPARSE = 0.15  # of the callers, sounding at once
+_FULL = 4  # callers of a leaf, sounding at once
 _CROSSING_TICKS = 24
 _JUDGED = record(**dict.fromkeys(("x_m", "y_m", "radius_m", "quiet_ticks"), ("f4", (WIDTH,))))
 
@@ -135,13 +140,24 @@ def _list(lists: Lists, which: int, at: int, ring: int, x: float, y: float, weig
 @kernel
 def _list_speakers(state: State, world: int, lists: Lists) -> None:
     setup, air, places = state.setup[0], state.air, state.places
-    lists.counts[SPEAKERS] = max(setup.voiced - setup.animals, 0)
-    for at in range(lists.counts[SPEAKERS]):
+    lists.counts[NEARBY] = max(setup.voiced - setup.animals, 0)
+    for at in range(lists.counts[NEARBY]):
         number = setup.animals + at
         x, y = peek(places, (world, X, number)), peek(places, (world, Y, number))
-        _list(lists, intp(SPEAKERS), at, speaker_ring(state, world, number), x, y, 1.0)
-        lists.sources[SPEAKERS, HEIGHT_M, at] = air.heights_m[number]
-        lists.sources[SPEAKERS, TABLE, at] = air.voices[world, TABLE, number]
+        _list(lists, intp(NEARBY), at, speaker_ring(state, world, number), x, y, 1.0)
+        lists.sources[NEARBY, HEIGHT_M, at] = air.heights_m[number]
+        lists.sources[NEARBY, TABLE, at] = air.voices[world, TABLE, number]
+
+
+@kernel
+def _list_node(
+    air: Air, lists: Lists, which: int, at: int, ring: int, node: Record, squared: float
+) -> None:
+    """As heard from the root of `squared` away. Near members outweigh far ones."""
+    _list(lists, which, at, ring, node.x_m, node.y_m, squared / (squared - node.spread_m2))
+    if len(air.tables):  # nodes all have the last
+        lists.sources[which, HEIGHT_M, at] = air.tables[-1].height_m
+        lists.sources[which, TABLE, at] = air.tables[-1].voice
 
 
 @kernel
@@ -155,41 +171,77 @@ def _list_nodes(
         index = peek(lists.nodes, (_POOLED, at))
         node = tree.nodes[np.uintp(world), np.uintp(index)]
         squared = (node.x_m - leaf.x_m) ** 2 + (node.y_m - leaf.y_m) ** 2
-        weight = squared / (squared - node.spread_m2)  # near members outweigh far ones
-        _list(lists, intp(NODES), at, first_ring + index, node.x_m, node.y_m, weight)
+        _list_node(air, lists, intp(NODES), at, first_ring + index, node, squared)
         fetch_sound(
             air.pooled, first_ring + index, tick - int(math.sqrt(squared) * ticks_per_m), ticks
         )
-    for at in range(0, count if len(air.tables) else 0, WIDTH):  # nodes all have the last table
-        store(lists.sources, (NODES, HEIGHT_M, at), splat(air.tables[-1].height_m))
-        store(lists.sources, (NODES, TABLE, at), splat(air.tables[-1].voice))
+
+
+@kernel
+def _list_members(
+    state: State, members: np.ndarray, world: int, index: int, lists: Lists, longest: int
+) -> None:
+    """Add those of a leaf who sounded in the last `longest` ticks. They come first in it."""
+    first = 0
+    for which in range(RINGING + 1 if len(state.air.fading) else RINGING):
+        quiet = load(members, (world, index, (QUIET if which else PROMPT_QUIET) * WIDTH))
+        at, stop = peek(lists.counts, which), bit_length(bits(quiet <= longest))
+        for row in (TABLE, RING, X_M, Y_M, HEIGHT_M):
+            values = load(members, (world, index, row * WIDTH + first))
+            store(lists.sources, (which, row, at), values)
+        numbers = load(members, (world, index, RING * WIDTH + first))
+        store(lists.rings, (which, at), numbers + world * state.setup[0].sources)
+        lists.counts[np.uintp(which)], first = at + stop - first, stop
 
 
 @kernel
 def _list_callers(
-    state: State, callers: Callers, world: int, leaf: Record, lists: Lists, leaves: int
+    state: State, callers: Callers, world: int, leaf: Record, lists: Lists, leaves: int, ticks: int
 ) -> None:
-    """Those of the opened leaves whose sound can be arriving. They come first among the members."""
-    members, ticks_per_m = callers.members, state.setup[0].ticks_per_m
-    lists.counts[CALLERS] = lists.counts[RINGING] = 0
+    """The members of the opened leaves; but a full leaf is left for each listener to judge."""
+    small, ticks_per_m = callers.pooling[world].small, state.setup[0].ticks_per_m
+    if len(state.air.tables):  # a reflection's loss changes too fast with distance
+        small = 0.0
+    lists.counts[CALLERS] = lists.counts[RINGING] = full = 0
     for listed in range(leaves):
-        index = peek(lists.nodes, (_OPENED, listed))
+        index = intp(peek(lists.nodes, (_OPENED, listed)))
         node = callers.tree.nodes[np.uintp(world), np.uintp(index)]
-        metres = math.sqrt((node.x_m - leaf.x_m) ** 2 + (node.y_m - leaf.y_m) ** 2)
-        longest = int((metres + node.radius_m + leaf.radius_m) * ticks_per_m) + 1 + SPAN
-        longest, first = min(longest, ring_ticks(state.air.emitted) - 1), 0
-        for which in range(RINGING + 1 if len(state.air.fading) else RINGING):
-            quiet = load(members, (world, index, (QUIET if which else PROMPT_QUIET) * WIDTH))
-            at, stop = peek(lists.counts, which), bit_length(bits(quiet <= longest))
-            for row in (TABLE, RING, X_M, Y_M, HEIGHT_M):
-                store(
-                    lists.sources,
-                    (which, row, at),
-                    load(members, (world, index, row * WIDTH + first)),
-                )
-            numbers = load(members, (world, index, RING * WIDTH + first))
-            store(lists.rings, (which, at), numbers + world * state.setup[0].sources)
-            lists.counts[np.uintp(which)], first = at + stop - first, stop
+        metres = math.sqrt((node.x_m - leaf.x_m) ** 2 + (node.y_m - leaf.y_m) ** 2) + leaf.radius_m
+        longest = int((metres + node.radius_m) * ticks_per_m) + 1 + ticks
+        longest = min(longest, ring_ticks(state.air.emitted) - 1)
+        if node.calling >= _FULL and node.radius_m < small * metres:
+            _list(lists, intp(FULL), full, index, node.x_m, node.y_m, node.radius_m / small)
+            lists.nodes[_WAITING, full] = longest
+            full += 1
+        else:
+            _list_members(state, callers.members, world, index, lists, longest)
+    lists.counts[FULL] = full
+
+
+@routine
+def _judge_full_leaves(
+    state: State, callers: Callers, world: int, x: float, y: float, lists: Lists
+) -> None:
+    """For a listener at x and y, list the members of those that are near, and the others whole."""
+    sources, count, first_ring = lists.sources, lists.counts[FULL], node_ring(state, world, 0)
+    for first in range(0, count, WIDTH):
+        east, north = load(sources, (FULL, X_M, first)) - x, load(sources, (FULL, Y_M, first)) - y
+        near_m, squared = load(sources, (FULL, WEIGHT, first)), east * east + north * north
+        listed = bits(lane_numbers() < count - first)
+        near = bits(squared < near_m * near_m) & listed
+        far = listed - near
+        while near:
+            at, near = first + trailing_zeros(near), near & (near - 1)
+            index, longest = peek(lists.rings, (FULL, at)), peek(lists.nodes, (_WAITING, at))
+            _list_members(state, callers.members, world, intp(index), lists, intp(longest))
+        while far:
+            k, far = trailing_zeros(far), far & (far - 1)
+            index, at = peek(lists.rings, (FULL, first + k)), lists.counts[NEARBY]
+            node = callers.tree.nodes[np.uintp(world), np.uintp(index)]
+            _list_node(
+                state.air, lists, intp(NEARBY), at, first_ring + index, node, lane(squared, k)
+            )
+            lists.counts[NEARBY] = at + 1
 
 
 @kernel
@@ -209,7 +261,7 @@ def _sum_list(
     state: State, lists: Lists, which: int, world: int, vector: int, ticks: int
 ) -> tuple[Lanes, Lanes]:
     air, tick, count = state.air, state.worlds[np.uintp(world)].tick, peek(lists.counts, which)
-    rings = air.pooled if which >= SPEAKERS else air.emitted
+    rings = air.pooled if which >= NEARBY else air.emitted
     both = lean = splat(0.0)
     for at in range(0, count, WIDTH):
         paths = lists.paths[np.uintp(at >> 4)]
@@ -255,12 +307,12 @@ def _hear_list(
     """
     setup, air = state.setup[0], state.air
     sources, count, (x, y, cos, sin) = lists.sources, peek(lists.counts, which), place
-    rings = air.pooled if which >= SPEAKERS else air.emitted
+    rings = air.pooled if which >= NEARBY else air.emitted
     for at in range(0, count, WIDTH):
         east, north = load(sources, (which, X_M, at)) - x, load(sources, (which, Y_M, at)) - y
         up = load(sources, (which, HEIGHT_M, at)) - peek(air.heights_m, number)
         weight = where(load(sources, (which, RING, at)) == number, weights[0], weights[1])
-        if which >= SPEAKERS:
+        if which >= NEARBY:
             weight = load(sources, (which, WEIGHT, at)) * weights[1]
         table = load(sources, (which, TABLE, at)) + ear_table(air, number)
         if which == RINGING:  # every table has the same reverberation, and the first is at hand
@@ -307,9 +359,10 @@ def hear_crowd(
     small = callers.pooling[world].small
     pooled, opened = _sort_nodes(state, callers.tree, world, leaf, small, lists)
     _list_nodes(state, callers.tree, world, leaf, lists, pooled, ticks)
-    _list_callers(state, callers, world, leaf, lists, opened)
+    _list_callers(state, callers, world, leaf, lists, opened, ticks)
     _fetch_callers(state, world, leaf, lists, ticks)
     _list_speakers(state, world, lists)
+    shared = lists.counts[CALLERS], lists.counts[RINGING], lists.counts[NEARBY]
     afar_m = -1.0  # the height for which `afar` holds
     for at in range(leaf.first, leaf.stop):
         number = intp(peek(state.everyone.order, (world, at)))
@@ -323,6 +376,9 @@ def hear_crowd(
         x, y = peek(state.places, (world, X, number)), peek(state.places, (world, Y, number))
         cos, sin, others = animal.body.cos, animal.body.sin, peek(air.audible, (animal.group, 0))
         place, weights = (x, y, cos, sin), (animal.ear.own_weight, others)
+        if lists.counts[FULL]:
+            lists.counts[CALLERS], lists.counts[RINGING], lists.counts[NEARBY] = shared
+            _judge_full_leaves(state, callers, world, x, y, lists)
         for which in range(NODES):
             if peek(lists.counts, which):
                 _hear_list(state, lists, which, world, number, place, weights, ticks, slot)

@@ -6,7 +6,7 @@ from ...agents.animal import ANIMAL
 from ...agents.behaviours.compiler.layout import offset_of
 from ...core.jit import kernel
 from ...core.lanes import WIDTH, peek
-from ...core.prefetch import prefetch
+from ...core.prefetch import prefetch, prefetch_line
 from ...core.records import Record
 from .air import are_paths_fleeting, ring_ticks
 from .state import Air, State, X, Y
@@ -41,8 +41,7 @@ _THE_REST = tuple(sorted({*_MOVING, *_PROPELLED} - {*_DECIDING}))
 @kernel
 def _fetch_lines(animals: np.ndarray, slot: int, lines: tuple[int, ...]) -> None:
     for line in lines:
-        at = slot * animals.itemsize + line
-        prefetch(animals, at, at + 1)
+        prefetch_line(animals, slot * animals.itemsize + line)
 
 
 @kernel
@@ -55,10 +54,10 @@ def fetch_listener(state: State, world: int, number: int) -> None:
     slot = world * state.setup[0].sources + number
     _fetch_lines(state.animals, slot, _LISTENING)
     _fetch_rows(state.ears.gathered, slot, slot + 1)
-    prefetch(state.air.heights_m, 4 * number, 4 * number + 1)
+    prefetch_line(state.air.heights_m, 4 * number)
     for row in (X, Y):
         at = world * state.places.strides[0] + row * state.places.strides[1] + 4 * number
-        prefetch(state.places, at, at + 1)
+        prefetch_line(state.places, at)
 
 
 @kernel
@@ -74,8 +73,7 @@ def fetch_sound(rings: np.ndarray, ring: int, tick: int, ticks: int) -> None:
 def fetch_losses(air: Air, paths: Record, count: int) -> None:
     for vector in range(air.kept.shape[0]):
         for k in range(count):
-            at = 4 * (vector * air.kept.shape[1] + peek(paths.loss, k))
-            prefetch(air.kept, at, at + 1)
+            prefetch_line(air.kept, 4 * (vector * air.kept.shape[1] + peek(paths.loss, k)))
 
 
 @kernel
@@ -91,13 +89,13 @@ def fetch_voices(state: State, first: int, stop: int) -> None:
 def fetch_minds(state: State, first: int, stop: int) -> None:
     """What it needs to hear and to decide."""
     if len(state.animals) > _CACHED_SLOTS:
-        own = state.behaviours.own
+        own, behaved = state.behaviours.own, state.setup[0].behaved
         for slot in range(first, stop):
             _fetch_lines(state.animals, slot, _DECIDING)
-            prefetch(own, slot * own.strides[0], slot * own.strides[0] + _OWN_BYTES)
+            prefetch(own, slot * own.strides[0], slot * own.strides[0] + _OWN_BYTES * behaved)
         _fetch_rows(state.ears.gathered, first, stop)
         _fetch_rows(state.ears.levels, first, stop)
-        _fetch_rows(state.behaviours.frames, first, stop)
+        _fetch_rows(state.behaviours.frames, first, stop * behaved)
 
 
 @kernel

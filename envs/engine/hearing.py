@@ -22,7 +22,7 @@ from ...core.jit import intp, kernel, routine
 from ...core.lanes import peek
 from ...core.random import uniform
 from ...core.records import Record, clear, field
-from .air import SPAN, are_paths_fleeting, gather, noise_row_at, trace_paths
+from .air import SPAN, are_paths_fleeting, gather, noise_row_at, sum_ticks, trace_paths
 from .state import Mind, State, begins_motor_step, ends_motor_step, has_net, recogniser_row
 
 _ON_TIME = 1 - 1e-7  # so that rounding never puts an activation a tick late
@@ -64,7 +64,7 @@ def listen(state: State, world: int, first: int, stop: int, idle: int) -> tuple[
     traces = begins_motor_step(clock) and air.paths.size > 0
     all_change = setup.voices_move or clock.disturbed or are_paths_fleeting(setup)
     begin = end = first_slot + first
-    spare = SPAN - 1 if span > 1 else 0
+    spare, is_summed = SPAN - 1 if span > 1 else 0, not len(air.summed_until)
     for slot in range(begin, first_slot + stop):
         animal = state.animals[np.uintp(slot)]
         if animal.status != ACTIVE:
@@ -84,6 +84,9 @@ def listen(state: State, world: int, first: int, stop: int, idle: int) -> tuple[
         if ear.works:
             ticks = ear.ungathered + idle + 1
             if strikes or ticks >= span:
+                if ticks == SPAN and not is_summed:
+                    sum_ticks(state, world)
+                    is_summed = True
                 gather(state, world, slot, row, ticks, noise_row)
                 ear.ticks, ticks = ear.ticks + ticks, 0
             ear.ungathered, spare = ticks, min(spare, SPAN - 1 - ticks)

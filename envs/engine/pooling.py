@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.jit import bit_count, bit_length, kernel, routine
+from ...core.jit import bit_count, bit_length, kernel, routine, trailing_zeros
 from ...core.lanes import (
     WIDTH,
     bits,
@@ -71,7 +71,9 @@ def _list_members(state: State, callers: Callers, world: int, index: int) -> Non
     keys = load(members, (world, index, WEIGHT * WIDTH)) * WIDTH + lane_numbers()
     for row in (QUIET, PROMPT_QUIET):
         store(members, (world, index, row * WIDTH), splat(_NEVER_HEARD))
-    for k in range(node.stop - node.first):
+    in_air = bits(keys < 2 * ring_ticks(air.emitted) * WIDTH)
+    while in_air:
+        k, in_air = trailing_zeros(in_air), in_air & (in_air - 1)
         number = peek(order, (world, node.first + k))
         rank = bit_count(bits(keys < lane(keys, k)))
         poke(

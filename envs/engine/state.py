@@ -5,7 +5,7 @@ first, then speakers, then the stand-ins that replay another world.
 """
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,6 +45,7 @@ QUIET, PROMPT_QUIET, TABLE = range(3)  # the rows of Air.voices
 MAX_FOODS = 16
 MAX_SPEAKERS = 64
 NO_LANDMARK = -1
+_UNDER_PERCH = 0.5  # of its height: within that, a caller is too nearly overhead to have a side
 
 BEHAVIOUR = record(
     run="i8",  # the addresses of its function, and of the one that finds why that failed
@@ -87,6 +88,7 @@ GROUP = record(
     period_factor="f8",  # from the temperature
     first_target="i4",  # the numbers within which are all whom it can reach
     stop_target="i4",
+    widest_perch_m="f8",  # the most that `perch_reach_m` gives for them
     repertoire=REPERTOIRE,
     recogniser=RECOGNISER,
     n_senses="i4",
@@ -128,6 +130,7 @@ SETUP = record(
     predators="?",
     triggers="?",  # some speaker answers calls
     judges="?",
+    behaved="?",  # some animal follows a behaviour
     cues="i8",
     cue_s="f8",
     cue_shares=("f8", (MAX_CUES,)),  # cumulative
@@ -194,6 +197,12 @@ def landmark_cue(setup: Record, number: int) -> int:
 
 
 @kernel
+def perch_reach_m(own_height_m: Any, height_m: Any) -> Any:
+    """From how far along the ground a caller at another height is chosen, at least."""
+    return _UNDER_PERCH * abs(height_m - own_height_m)
+
+
+@kernel
 def has_net(group: Record) -> bool:
     return group.mind <= Mind.POLICY
 
@@ -212,6 +221,8 @@ class Air(NamedTuple):
     """
 
     emitted: np.ndarray  # (vectors, slots, (1 + ring) * 16) power at 0.5 m; the last tick twice
+    summed: np.ndarray  # the same, each tick added to the three before it; none for few listeners
+    summed_until: np.ndarray  # (slots,) the last tick that it holds
     pooled: np.ndarray  # the same for each world's nodes and then speakers, in a crowd
     kept: np.ndarray  # (vectors, tables * distances * 16) the share that is let through
     paths: np.ndarray  # (slots, sources / 16) PATHS; none in a crowd

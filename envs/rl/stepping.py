@@ -17,7 +17,7 @@ from ...core.lanemath import clip
 from ...core.lanes import WIDTH, load, peek, splat, store
 from ...core.linking import call_entry, opened
 from ...core.partial import load_some, store_some
-from ...core.prefetch import prefetch
+from ...core.prefetch import prefetch_line
 from ...core.records import Record, field, set_field
 from ..engine.state import State
 from .ledger import EARLY, OBSERVATION_LIMIT, Ledger
@@ -161,8 +161,7 @@ def _fetch_taps(state: State, ledger: Ledger, world: int) -> None:
         for listed in range(agent.first_piece, agent.stop_piece):
             piece = ledger.pieces[listed]
             row = past_row(nets, slot, piece.lag - 2) if piece.lag else input_row(nets, slot) + 1
-            at = row * row_bytes + piece.first * nets.units.itemsize
-            prefetch(nets.units, at, at + 1)
+            prefetch_line(nets.units, row * row_bytes + piece.first * nets.units.itemsize)
 
 
 @kernel

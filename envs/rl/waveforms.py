@@ -32,7 +32,7 @@ class Waveforms:
             )
         if world.replays:
             raise InputError('waveform_hz can\'t play the replayed channel; use channel="muted"')
-        if world.scenario.world.tick_hz / controls.activation_hz >= world.stretch_ticks:
+        if world.scenario.world.tick_hz / controls.activation_hz >= world.buffered_ticks:
             raise InputError("waveform_hz: a step has too many ticks to mix; raise activation_hz")
         samples, self._senses = round(sr / controls.activation_hz), {}
         check_memory(16 * samples * controls.rows, "the waveforms", "use fewer worlds")

@@ -5,9 +5,8 @@ from typing import Any
 
 from ...agents.nets.brain import Brain
 from ...agents.nets.recogniser import Recogniser, is_recogniser
-from ...agents.species import SPECIES_FOLDER
+from ...agents.species import SPECIES_FILES
 from ...core.errors import InputError
-from ...core.files import built_in
 
 _FEMALES = "animals.females"
 
@@ -33,7 +32,7 @@ def receiver_settings(source: str | Path | None, label: str | None) -> dict[str,
             f"{source} can't walk to a speaker: its actions are {', '.join(actions)}. Evolve a "
             "brain with speed and turn, as `tungara evolve phonotaxis` does"
         )
-    if (species := str(brain.extras.get("species"))) in built_in(SPECIES_FOLDER):
+    if (species := str(brain.extras.get("species"))) in SPECIES_FILES:
         return settings | {f"{_FEMALES}.species": species}  # whose ears and body it was made for
     ear = {key: brain.extras[key] for key in ("low_hz", "high_hz") if key in brain.extras}
     if bands := sum(name.startswith("level_") for name in brain.architecture.inputs):

@@ -9,7 +9,7 @@ from ...agents.behaviours.base import BUILT_IN, summary_of
 from ...agents.behaviours.plugins import STARTER
 from ...agents.nets.brain import shipped_brains
 from ...agents.reflexes import REFLEX_FOLDER
-from ...agents.species import SPECIES_FOLDER
+from ...agents.species import SPECIES_FILES, SPECIES_FOLDER
 from ...core.errors import InputError, suggest
 from ...core.files import built_in, read_text
 from ...core.settings import read_toml
@@ -45,7 +45,7 @@ def new(
 ) -> None:
     """Print a commented file to edit: tungara new chorus > pond.toml"""
     brains = {key: path for key, path in shipped_brains().items() if path.suffix == ".toml"}
-    scenarios, others = built_in(SCENARIO_FOLDER), built_in(SPECIES_FOLDER) | brains
+    scenarios, others = built_in(SCENARIO_FOLDER), SPECIES_FILES | brains
     others |= built_in(REFLEX_FOLDER, ".fll") | dict.fromkeys(("behaviour", "behavior"), STARTER)
     if name in scenarios or name.endswith(".toml"):
         text = template(name, full)

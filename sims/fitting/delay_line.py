@@ -9,8 +9,15 @@ import math
 
 import numpy as np
 
-from ...agents.nets.architecture import INPUTS, MAX_LAG, MAX_TIME_CONSTANT_S
-from ...agents.nets.brain import Architecture, Brain, Layer, Link
+from ...agents.nets.architecture import (
+    INPUTS,
+    MAX_LAG,
+    MAX_TIME_CONSTANT_S,
+    Architecture,
+    Layer,
+    Link,
+)
+from ...agents.nets.brain import Brain
 from ...agents.nets.recurrent import RecurrentNet
 from ...agents.perception.ears import LEVEL_UNIT_DB
 from .staging import THRESHOLD_DB, Stage

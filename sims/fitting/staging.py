@@ -161,7 +161,7 @@ class Stage:
             stops = np.ceil((plays.until_s[batch] + self.warm_s) * tick_hz)
             while (left := int(stops.max()) - world.tick) > 0:
                 world.halt(np.flatnonzero(stops <= world.tick))
-                heard = world.advance(min(left, world.stretch_ticks))
+                heard = world.advance(min(left, world.buffered_ticks))
                 calls = heard.events["kind"] == CALL
                 ticks, worlds = heard.events["tick"][calls], heard.event_worlds[calls]
                 found.append((batch[worlds], heard.event_numbers[calls], ticks))

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...agents.nets.brain import Architecture, Brain, Expansion, Layer, Link
+from ...agents.functional_link.expansion import Expansion
+from ...agents.nets.architecture import Architecture, Layer, Link
+from ...agents.nets.brain import Brain
 from ...agents.nets.recogniser import TICK_HZ
 
 _CURVE_UNITS = 12

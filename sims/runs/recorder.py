@@ -191,7 +191,7 @@ class Recorder:
 
     def _advance(self, most: int | None, writer: ThreadPoolExecutor) -> None:
         """With threads to spare, some ticks' results are written while the next are simulated."""
-        world, ticks = self._world, self._world.stretch_ticks
+        world, ticks = self._world, self._world.buffered_ticks
         if not (self._soundtrack or world.ecology):  # those are costly enough by the tick
             ticks *= max(_ANIMAL_TICKS // (ticks * max(world.sources.size, 4)), 1)
         results = world.advance(min(ticks, most or ticks))
@@ -229,7 +229,7 @@ class Recorder:
         ):
             whole = True
             while left := world.tick - again.tick:
-                frames = again.advance(min(again.stretch_ticks, left)).trace[0]
+                frames = again.advance(min(again.buffered_ticks, left)).trace[0]
                 whole &= self._soundtrack.add(frames, earlier)
                 report(again.tick)
                 yield

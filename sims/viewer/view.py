@@ -50,7 +50,7 @@ class View:
         world, tick_hz = self.session.world, self.session.world.ear.tick_hz
         tick = min(round(start_s * tick_hz), self.session.end_tick)
         while (left := tick - self.session.tick) > 0 and not stop.is_set():
-            unseen = min(left - round(TRACK_S * tick_hz), world.stretch_ticks)
+            unseen = min(left - round(TRACK_S * tick_hz), world.buffered_ticks)
             self.session.advance(min(max(unseen, math.ceil(tick_hz / LOOKS_HZ)), left))
             self.scene.activity(0).look()
 

@@ -6,7 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tungara.agents import RecurrentNet
-from tungara.agents.nets.brain import GENE_KINDS, Brain, NetSettings
+from tungara.agents.nets.architecture import GENE_KINDS
+from tungara.agents.nets.brain import Brain
+from tungara.agents.nets.settings import NetSettings
 from tungara.core.errors import InputError
 
 ARCHITECTURE = NetSettings(

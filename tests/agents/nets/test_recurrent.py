@@ -12,9 +12,10 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tungara.agents import RecurrentNet
-from tungara.agents.functional_link.expansion import random_vectors
+from tungara.agents.functional_link.expansion import Expansion, random_vectors
+from tungara.agents.nets.architecture import Architecture, Layer, Link
 from tungara.agents.nets.batch_run import advantages
-from tungara.agents.nets.brain import Architecture, Brain, Expansion, Layer, Link
+from tungara.agents.nets.brain import Brain
 from tungara.core.errors import InputError
 
 

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from tungara.agents import RecurrentNet
-from tungara.agents.nets.brain import Architecture, Brain, NetSettings
+from tungara.agents.nets.architecture import Architecture
+from tungara.agents.nets.brain import Brain
+from tungara.agents.nets.settings import NetSettings
 from tungara.agents.nets.state import (
     input_row,
     make_nets,

@@ -7,7 +7,6 @@ from tungara.core.files import built_in
 from tungara.envs import World, load_scenario
 from tungara.envs.checks.world import world_notes
 from tungara.envs.config.loading import SCENARIO_FOLDER
-from tungara.envs.config.notes import scenario_notes
 from tungara.sims import evolve
 
 HIM, HER = "animals.males.", "animals.females."
@@ -21,11 +20,11 @@ def katydid(write):
     return write(f'behaviour = "resetter"\ncall.notes.a = {note}', "katydid.toml")
 
 
-def chose(changes):
+def chose(changes, tally="choices"):
     changes = {"run.seed": 2, "run.worlds": 4, HIM + "count": 4, HIM + "spacing_m": 4} | changes
     world = World(load_scenario("chorus", changes), threads=1)
     world.advance(world.scenario.ticks)
-    return world.tallies["choices"][:, world.cohorts["females"].numbers].mean()
+    return world.tallies[tally][:, world.cohorts["females"].numbers].mean()
 
 
 def test_the_bands_and_the_noise_take_in_a_call_of_notes(katydid):
@@ -84,17 +83,9 @@ def test_a_rule_that_moves_has_a_body_that_can():
     assert gait(behaviour="territorial") == "still"
 
 
-def test_females_find_perched_males():
-    perched = PEEPERS | {HIM + "height_m": 1.5}
-    assert chose(perched) > 0.85
-    assert chose(perched | {HER + "reach_m": 0.1}) < 0.65
-    assert chose(perched | {HER + "deaf": True}) < 0.15
-
-
-def test_among_callers_on_the_ground_too_her_reach_stays_and_a_note_says_to_raise_her():
-    mixed = PEEPERS | {HIM + "height_m": 1.5, "animals.others.species": "bullfrog"}
-    assert load_scenario("chorus", mixed).animals["females"].reach_m == 0.1
-    (note,) = scenario_notes(load_scenario("chorus", mixed))
-    assert "will often miss males" in note
-    for mend in {HER + "wants": ["others"]}, {HER + "wants": ["males"], HER + "height_m": 1.5}:
-        assert not scenario_notes(load_scenario("chorus", mixed | mend))
+@pytest.mark.parametrize("others", [0, 4], ids=["alone", "among callers on the ground"])
+def test_females_find_perched_males(others):
+    perched = PEEPERS | {HIM + "height_m": 1.5, HER + "wants": ["males"]}
+    perched |= {"animals.others": {"species": "bullfrog", "count": others}}
+    assert chose(perched, "right_choices") > 0.85
+    assert chose(perched | {HER + "deaf": True}, "right_choices") < 0.15

@@ -155,3 +155,35 @@ def test_a_reset_crowd_repeats_itself():
         heard.append(world.ears_db.tobytes())
         world.advance(200)
     assert heard[0] == heard[1]
+
+
+def test_a_dense_crowd_hears_nearby_leaves_whole_and_as_exactly():
+    dense = WALKERS | {"world__size_m": [15, 15], "animals__c__ears__self_db": -100}
+    pooled, exact = (crowd(**dense, world__exact=flag) for flag in (False, True))
+    misses = []
+    for ticks in 60, 12, 12:
+        for world in pooled, exact:
+            world.advance(ticks)
+        misses += [abs(pooled.ears_db - exact.ears_db)[exact.ears_db > 30.01]]
+    assert np.concatenate(misses).max() > 0.01
+    assert np.mean(np.concatenate(misses) < 1) >= 0.99
+
+
+@pytest.mark.parametrize("changes", [{}, FOREST], ids=["open", "forest"])
+def test_adding_up_ticks_for_many_listeners_changes_only_rounding(changes, monkeypatch):
+    def heard(many):
+        monkeypatch.setattr("tungara.envs.build.allocate._MANY_LISTENERS", many)
+        rates = {"animals__males__activation_hz": {"low": 20, "high": 60}}
+        world = crowd(40, **changes, **rates, animals__males__attention__detect_db=100)
+        assert bool(world.state.air.summed.size) == (many < 40)
+        readings = []
+        for step in range(60):
+            world.advance(23)
+            readings.append(world.ears_db.copy())
+            if step == 30:
+                world.restart(5)
+        return np.array(readings)
+
+    summed = heard(2)
+    assert summed.max() > 60
+    np.testing.assert_allclose(summed, heard(1000), atol=0.01)

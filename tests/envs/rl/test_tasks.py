@@ -62,8 +62,7 @@ def test_an_id_states_its_own_species_and_noise(any_id):
     file, changes, _ = ENTRIES[any_id]
     scenario = load_scenario(file, changes)
     sounding = [*scenario.animals.values(), *scenario.speakers.values()]
-    folders = {Path(each.species).parent for each in sounding if each.species}
-    assert folders == {file.with_name("species").absolute()}
+    assert {Path(each.species).parent.name for each in sounding if each.species} == {"tasks"}
     assert {"noise_db", "ground"} <= set(read_scenario(file)["world"])
 
 

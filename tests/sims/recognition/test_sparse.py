@@ -6,7 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tungara.agents import RecurrentNet
-from tungara.agents.nets.brain import Architecture, Brain, Expansion
+from tungara.agents.functional_link.expansion import Expansion
+from tungara.agents.nets.architecture import Architecture
+from tungara.agents.nets.brain import Brain
 from tungara.agents.nets.recogniser import BANDS, Recogniser, level_names
 from tungara.agents.nets.step_sparse import SparseNet
 from tungara.core.errors import InputError
