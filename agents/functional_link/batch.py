@@ -47,9 +47,9 @@ def _expand_some(
     """Fill the rows of `values` with the terms of samples from `first` on. Returns how many."""
     rows = min(len(values), len(x) - first)
     for k in range(len(scaling)):
-        middle, reach = peek(scaling, (k, 0)), peek(scaling, (k, 1))
+        middle, per_reach = peek(scaling, (k, 0)), min(1 / peek(scaling, (k, 1)), 1e308)
         for row in range(rows):
-            scaled = (peek(x, (first + row, k)) - middle) / reach
+            scaled = (peek(x, (first + row, k)) - middle) * per_reach
             values[np.uintp(row), np.uintp(k)] = min(max(scaled, -MAX_VALUE), MAX_VALUE)
     for i in range(len(runs)):
         run = runs[i]
