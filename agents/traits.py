@@ -81,7 +81,8 @@ class Within:
         """What `draw_trait` needs for each of `count` individuals."""
         spreads = np.zeros(count, SPREAD)
         if not isinstance(trait, Distribution) or trait.each:
-            spreads["low"] = spreads["high"] = np.resize(stated_values(trait), count)
+            values = stated_values(trait)
+            spreads["low"] = spreads["high"] = np.resize(values, count) if values[1:] else values[0]
             return spreads
         low = self.low if trait.low is None else trait.low
         high = self.high if trait.high is None else trait.high

@@ -82,6 +82,11 @@ def inverse_dynamics(in_water: bool, step_s: float, count: int) -> tuple[np.ndar
 
 
 @functools.cache
+def _blank() -> CMAC:
+    return CMAC(**DESIGN)
+
+
+@functools.cache
 def _innate(in_water: bool, step_s: float) -> np.ndarray:
     cmac, (x, y) = CMAC(**DESIGN), inverse_dynamics(in_water, step_s, 20_000)
     return cmac.partial_fit(x, y, rate=1.0).partial_fit(x, y, rate=0.3).weights
@@ -91,7 +96,7 @@ def motor_shapes(
     steered: int, learned: int, delay_steps: float
 ) -> dict[str, tuple[tuple[int, ...], Any]]:
     """The arrays for this many slots with feedback, and this many with a CMAC too."""
-    cmac = CMAC(**DESIGN)
+    cmac = _blank()
     ring = 1 << (int(delay_steps + 0.501) + 1).bit_length()  # holds the step before the one felt
     active = (learned * ring, len(cmac.tiling.starts))
     return {
@@ -109,7 +114,7 @@ def make_motors(arrays: Mapping[str, np.ndarray], step_s: float) -> Motors:
     for medium in range(MEDIA if len(arrays["efforts"]) else 0):
         weights = _innate(bool(medium), step_s).ravel()
         innate[medium, : len(weights)] = weights
-    return Motors(CMAC(**DESIGN).tiling, innate, *(arrays[name] for name in Motors._fields[2:]))
+    return Motors(_blank().tiling, innate, *(arrays[name] for name in Motors._fields[2:]))
 
 
 @kernel

@@ -53,7 +53,7 @@ def compiled_address(kind: type[Behaviour], layout: Layout) -> int:
     """Of a C function that takes a frame's address. Built-in ones are cached on disk."""
     functions = reachable(kind)
     constants = [_frozen(value) for each in functions for value in surroundings(each).values()]
-    version = hashlib.sha256(repr((layout.places, constants)).encode()).hexdigest()[:12]
+    version = hashlib.sha256(f"{layout.described}{constants}".encode()).hexdigest()[:12]
     if (kind, version) not in _compiled:
         is_ours = kind in BUILT_IN.values()
         name = f"{kind.__name__}_{version}" + ("" if is_ours else f"_{id(kind):x}")

@@ -47,6 +47,7 @@ class Layout(NamedTuple):
     first: np.ndarray  # a record of first values
     kept_bytes: int  # all but the large arrays
     places: dict[str, dict[str, Place]]  # for "self", "senses" and "actions"
+    described: str  # those, as text, which is slow to make
 
 
 def offset_of(dtype: np.dtype, *path: str) -> int:
@@ -98,4 +99,4 @@ def layout_of(kind: type[Behaviour], animal: np.dtype, traits: tuple[str, ...]) 
         "senses": senses | spectra | hidden,
         "actions": _places(FRAME, "actions", None, True),
     }
-    return Layout(own, first, kept_bytes, places)
+    return Layout(own, first, kept_bytes, places, repr(places))
