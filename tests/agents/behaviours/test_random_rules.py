@@ -93,5 +93,6 @@ def test_a_rule_calls_alike_in_python_in_a_batch_and_after_a_restart(seed, write
     first = calls(batch, stop := 333 + 100 * seed)
     restore(later, snapshot(batch))
     assert first + calls(later, 1000 - stop) == expected
-    assert later.behaviour_state("males")[0].tobytes() == alone.behaviour_state("males").tobytes()
-    assert later.behaviour_state("males")[1].tobytes() != alone.behaviour_state("males").tobytes()
+    same = later.behaviour_state("males") == alone.behaviour_state("males")
+    assert same[0].all()
+    assert not same[1:].any()
