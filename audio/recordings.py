@@ -3,7 +3,7 @@
 import contextlib
 import os
 import warnings
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.errors import InputError
+from .channels import mixed_down
 from .decoding import FORMATS, Decoder, decoding
 
 MAX_WHOLE_S = 600.0
@@ -31,10 +32,7 @@ _SYSTEM_NAMES = (
     "desktop.ini",
 )
 _MOST_NAMED = 5  # of the files of one kind that are passed over
-_BLOCKS_AHEAD = 8  # that are read before one is mixed down: 12 s of stereo at 44.1 kHz
 _LARGEST = 1e12  # float files can hold anything, and squares of this still fit in float32
-_DEAD_CHANNEL = 1e-3  # of the loudest channel's power
-_OPPOSED = -0.5  # correlation with the loudest channel
 
 
 class Header(NamedTuple):
@@ -81,11 +79,7 @@ def sound_files(files: str | Path | Iterable[str | Path]) -> list[Path]:
 
 
 def stream_mono(path: str | Path, sr: int | None = None) -> Iterator[np.ndarray]:
-    """A file of any length as float32 blocks, at `sr` or else at the file's own rate.
-
-    Channels are averaged, leaving out dead ones and turning over any that would cancel the
-    loudest.
-    """
+    """A file of any length as float32 blocks, at `sr` or else at the file's own rate."""
     with open_mono(path) as (own_sr, blocks):
         if sr is None or sr == own_sr:
             yield from blocks
@@ -101,7 +95,7 @@ def stream_mono(path: str | Path, sr: int | None = None) -> Iterator[np.ndarray]
 def open_mono(path: str | Path) -> Iterator[tuple[int, Iterator[np.ndarray]]]:
     """A file's own rate, and the blocks of `stream_mono`, for the cost of opening it once."""
     with _opened(path) as file:
-        yield file.sr, _mixed_down(_checked(file, path), file.channels)
+        yield file.sr, mixed_down(_checked(file, path), file.channels)
 
 
 def resample(y: np.ndarray, from_sr: float, to_sr: float) -> np.ndarray:
@@ -172,32 +166,3 @@ def _checked(file: Decoder, path: str | Path) -> Iterator[np.ndarray]:
         yield block
     if not done:
         raise InputError(f"{path}: the file holds no samples")
-
-
-def _mixed_down(blocks: Iterable[np.ndarray], channels: int) -> Iterator[np.ndarray]:
-    """Each block by the weights that suit all that has been read, so a file is decoded once."""
-    if channels == 1:
-        yield from (block[:, 0] for block in blocks)
-        return
-    scatter, waiting = np.zeros((channels, channels)), deque[np.ndarray]()
-    weights = np.zeros(channels, np.float32)
-    for block in blocks:
-        rows = block.T.copy()
-        centred = rows - rows.mean(axis=1, keepdims=True)
-        scatter += np.einsum("ik,jk->ij", centred, centred)
-        waiting.append(rows)
-        if len(waiting) > _BLOCKS_AHEAD:
-            weights = _channel_weights(scatter, weights)
-            yield np.einsum("i,ik->k", weights, waiting.popleft())
-    weights = _channel_weights(scatter, weights)
-    yield from (np.einsum("i,ik->k", weights, rows) for rows in waiting)
-
-
-def _channel_weights(scatter: np.ndarray, before: np.ndarray) -> np.ndarray:
-    """The same way up as `before`, since turning the sound over would click."""
-    power = scatter.diagonal()
-    loudest = power.argmax()
-    live = power >= _DEAD_CHANNEL * power[loudest]
-    opposed = scatter[loudest] < _OPPOSED * np.sqrt(power * power[loudest])
-    weights = (np.where(opposed, -1, 1) * live / live.sum()).astype(np.float32)
-    return -weights if weights @ before < 0 else weights

@@ -76,8 +76,19 @@ def test_channels_are_averaged_without_the_dead_or_opposed_ones_loss(tmp_path):
     )
 
 
+@pytest.mark.parametrize("late", [3, 9, 22, 33, 150])
+def test_spaced_microphones_cancel_no_frequency(tmp_path, late):
+    times_s = np.arange(44_100) / 44_100
+    y = 0.3 * (np.sin(2000 * np.pi * times_s) + 0.6 * np.sin(4000 * np.pi * times_s))
+    y *= times_s % 0.4 > 0.25
+    hiss = np.random.default_rng(0).normal(0, 0.01, (len(y), 2))
+    mono = read_mono(saved(tmp_path, np.c_[0.8 * np.roll(y, late), y] + hiss, 44_100))[0]
+    ratios = abs(np.fft.rfft(mono) / np.fft.rfft(y + 1e-9 * hiss[:, 0]))[[1000, 2000]]
+    assert ratios == pytest.approx(1, abs=0.02)
+
+
 def test_a_channel_that_starts_late_in_a_long_file_is_heard(tmp_path, monkeypatch):
-    monkeypatch.setattr("tungara.audio.recordings._BLOCKS_AHEAD", 1)
+    monkeypatch.setattr("tungara.audio.channels._BLOCKS_AHEAD", 1)
     y = np.zeros((400_000, 2))
     y[:4800, 0] = y[-4800:, 1] = peep()
     mono = read_mono(saved(tmp_path, y))[0]
@@ -85,7 +96,7 @@ def test_a_channel_that_starts_late_in_a_long_file_is_heard(tmp_path, monkeypatc
 
 
 def test_opposed_channels_that_take_turns_to_be_loudest_make_no_click(tmp_path, monkeypatch):
-    monkeypatch.setattr("tungara.audio.recordings._BLOCKS_AHEAD", 1)
+    monkeypatch.setattr("tungara.audio.channels._BLOCKS_AHEAD", 1)
     y = 0.4 * np.sin(np.arange(400_000) / 10)
     balance = np.linspace(-0.01, 0.03, len(y))
     mono = read_mono(saved(tmp_path, np.c_[y * (1 - balance), -y * (1 + balance)]))[0]
