@@ -80,6 +80,7 @@ ANIMAL = record(
     reserve_j="f8",
     since_tick="i8",  # when it last set out; while it rests, when it will
     goal_m="f4",
+    climbed_m="f4",  # how far it has walked under `perch`
     plays="i8",  # a speaker's, so far
     motor=MOTOR,
     tallies=record(**dict.fromkeys(TALLIES, "f8")),
@@ -91,6 +92,7 @@ ANIMAL = record(
     genome="i4",
     caller_heard="i4",  # who really made the call that it is hearing; only the log reads this
     pooled=np.dtype(("f4", (1 + MAX_CUES,))),  # its answer, then its picks
+    perch="i4",  # the caller that it was last under
     traits=TRAITS,  # last, since most of its spare fields are never read
 )
 

@@ -24,7 +24,7 @@ from ..engine.state import (
     NO_LANDMARK,
     SETUP,
     Mind,
-    perch_reach_m,
+    under_perch_m,
 )
 from .groups import Cohort, name_key
 from .outdoors import medium_of, tabulated_m
@@ -118,7 +118,7 @@ def group_table(
         row["first_target"] = min((each.start for each in targets), default=0)
         row["stop_target"] = max((each.stop for each in targets), default=0)
         heights_m = [cohorts[other].settings.height_m for other in scenario.reached_by(name)]
-        perches_m = perch_reach_m(settings.height_m, np.array(heights_m))
+        perches_m = under_perch_m(settings.height_m, np.array(heights_m))
         row["widest_perch_m"] = 0 if settings.predator else perches_m.max(initial=0)
         row["windowed"] = settings.windowed or bool(scenario.task.cue_s)
         row["spacing_m"] = settings.spacing_m or 0

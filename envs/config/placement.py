@@ -23,7 +23,7 @@ class Placement(Settings):
     """How they are set out. Random places differ between worlds."""
     spacing_m: float | None = Field(None, gt=0, le=10_000)
     """The distance between neighbours: 1 m if not given. At random, the least distance from
-    any speaker or animal already placed."""
+    any speaker or animal already placed, or as near to that as there is room for."""
     centre_m: Point | None = None
     """The middle of the layout. By default, the world's."""
     area_m: tuple[Annotated[float, Field(ge=0)], Annotated[float, Field(ge=0)]] | None = None

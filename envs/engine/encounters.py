@@ -12,10 +12,11 @@ from ...core.records import Record, clear
 from .events import CATCH, CHOICE, log
 from .kdtree import is_leaf
 from .reset import set_out
-from .state import VX, VY, Mind, State, X, Y, landmark_cue, perch_reach_m
+from .state import VX, VY, Mind, State, X, Y, landmark_cue, under_perch_m
 
 WANTED = 2  # in State.targets
 _NOBODY, _RESTED = -1, -2  # in place of whom it has reached
+_CLIMB = 2.5  # radii of the ground under a perch: farther than any straight path across it
 
 
 @kernel
@@ -33,14 +34,24 @@ def _is_wanted(state: State, world: int, animal: Record, other: int) -> bool:
 
 
 @kernel
-def _reach_m(state: State, number: int, animal: Record, group: Record, other: int) -> float:
-    perch_m = perch_reach_m(peek(state.air.heights_m, number), peek(state.air.heights_m, other))
-    return max(animal.traits.reach_m, min(perch_m, group.widest_perch_m))
+def _perch_m(state: State, number: int, other: int) -> float:
+    return under_perch_m(peek(state.air.heights_m, number), peek(state.air.heights_m, other))
+
+
+@kernel
+def _climbs(state: State, number: int, animal: Record, perch: int, step_m: float) -> bool:
+    """Whether it has walked so far under one caller that it is not just passing."""
+    if perch == _NOBODY:
+        animal.climbed_m = max(animal.climbed_m - step_m, 0.0)
+        return False
+    animal.climbed_m = step_m + (animal.climbed_m if perch == animal.perch else 0.0)
+    animal.perch = perch
+    return animal.climbed_m > _CLIMB * _perch_m(state, number, perch)
 
 
 @kernel
 def _reached(state: State, world: int, number: int, animal: Record, group: Record) -> int:
-    """Tally its approach. Returns the nearest target that it passes within reach of."""
+    """Tally its approach. Returns the nearest target that it passes in reach of, or climbs to."""
     setup, places, nodes = state.setup[0], state.places, state.everyone.nodes
     x, y = peek(places, (world, X, number)), peek(places, (world, Y, number))
     step_x = peek(places, (world, VX, number)) * setup.motor_s
@@ -49,6 +60,7 @@ def _reached(state: State, world: int, number: int, animal: Record, group: Recor
     far_m = animal.goal_m + 3 * setup.stride_m if animal.goal_m > 0 else math.inf
     reach_m = max(animal.traits.reach_m, group.widest_perch_m) + abs(step_x) + abs(step_y)
     reached, nearest, goal, index = _NOBODY, math.inf, far_m**2, 0
+    perch, most_overhead = _NOBODY, math.inf
     while index < nodes.shape[1]:
         first, stop = group.first_target, group.stop_target  # a lone leaf is in order
         if nodes.shape[1] > 1:
@@ -75,9 +87,14 @@ def _reached(state: State, world: int, number: int, animal: Record, group: Recor
                 back = -(east * step_x + north * step_y) / (step_x**2 + step_y**2 + 1e-12)
                 back = min(max(back, 0.0), 1.0)
                 missed = (east + back * step_x) ** 2 + (north + back * step_y) ** 2
-                if missed <= min(nearest, _reach_m(state, number, animal, group, other) ** 2):
+                if missed <= min(nearest, animal.traits.reach_m**2):
                     reached, nearest = other, missed
+                if squared < min(most_overhead, _perch_m(state, number, other) ** 2):
+                    perch, most_overhead = other, squared
         index += 1
+    if group.widest_perch_m and reached == _NOBODY:
+        step_m = math.sqrt(step_x**2 + step_y**2)
+        reached = perch if _climbs(state, number, animal, perch, step_m) else _NOBODY
     goal_m = math.sqrt(goal) if goal < far_m**2 else 0.0
     if goal_m and animal.goal_m:
         animal.tallies.approach_m += animal.goal_m - goal_m

@@ -38,13 +38,12 @@ from .state import (
 )
 
 _X, _Y, _HEADING = (list(TRAITS.fields or ()).index(name) for name in ("x_m", "y_m", "heading_deg"))
-_ATTEMPTS = 1000  # at finding a free place
+_ATTEMPTS = 1000  # at finding a free place. Through as many again, the spacing shrinks to nothing
 
 
 @kernel
-def _is_free(state: State, world: int, number: int, x: float, y: float) -> bool:
+def _is_free(state: State, world: int, number: int, x: float, y: float, spacing_m: float) -> bool:
     setup = state.setup[0]
-    spacing_m = state.groups[state.animals[world * setup.sources + number].group].spacing_m
     for first in range(0, setup.replayed if spacing_m > 0 else 0, WIDTH):
         east = load(state.places, (world, X, first)) - x
         north = load(state.places, (world, Y, first)) - y
@@ -67,10 +66,11 @@ def set_out(state: State, world: int, number: int, tick: int) -> None:
     animal, key = state.animals[slot], chance(state.animals[slot], tick, Purpose.PLACE)
     across, along = spread_of(state, number, _X), spread_of(state, number, _Y)
     x, y = across.low, along.low
-    for attempt in range(_ATTEMPTS if x < across.high or y < along.high else 0):
+    for attempt in range(2 * _ATTEMPTS if x < across.high or y < along.high else 0):
         x = across.low + (across.high - across.low) * uniform(branch(key, 2 * attempt + 1))
         y = along.low + (along.high - along.low) * uniform(branch(key, 2 * attempt + 2))
-        if _is_free(state, world, number, x, y):
+        spacing_m = state.groups[animal.group].spacing_m * min(2 - attempt / _ATTEMPTS, 1.0)
+        if _is_free(state, world, number, x, y, spacing_m):
             break
     state.places[world, X, number], state.places[world, Y, number] = x, y
     state.places[world, VX, number] = state.places[world, VY, number] = 0.0
@@ -87,7 +87,7 @@ def set_out(state: State, world: int, number: int, tick: int) -> None:
     animal.body.left_strength = animal.body.right_strength = 1.0
     animal.body.hop_phase = uniform(key)
     animal.actions.speed = -1.0
-    animal.since_tick, animal.goal_m = tick, 0.0
+    animal.since_tick, animal.goal_m, animal.climbed_m = tick, 0.0, 0.0
     if state.groups[animal.group].mind == Mind.BEHAVIOUR:
         start_behaviour(state, slot, animal, state.groups[animal.group], tick)
 

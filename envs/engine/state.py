@@ -88,7 +88,7 @@ GROUP = record(
     period_factor="f8",  # from the temperature
     first_target="i4",  # the numbers within which are all whom it can reach
     stop_target="i4",
-    widest_perch_m="f8",  # the most that `perch_reach_m` gives for them
+    widest_perch_m="f8",  # the most that `under_perch_m` gives for them
     repertoire=REPERTOIRE,
     recogniser=RECOGNISER,
     n_senses="i4",
@@ -197,8 +197,8 @@ def landmark_cue(setup: Record, number: int) -> int:
 
 
 @kernel
-def perch_reach_m(own_height_m: Any, height_m: Any) -> Any:
-    """From how far along the ground a caller at another height is chosen, at least."""
+def under_perch_m(own_height_m: Any, height_m: Any) -> Any:
+    """The radius of the ground from which a caller at another height can be climbed to."""
     return _UNDER_PERCH * abs(height_m - own_height_m)
 
 
