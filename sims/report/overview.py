@@ -1,6 +1,7 @@
 """What every report has: its title, its headline numbers, and all its numbers and settings."""
 
 import json
+import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
@@ -28,6 +29,7 @@ _COUNTS = {
     "seeds": "replicate",
     "conditions": "condition",
     "replicates": "replicate",
+    "trials": "trial",
 }
 _TALLIES = {
     "right": "share of answers",
@@ -60,7 +62,7 @@ def title_of(folder: Folder) -> str:
 
 def heading(folder: Folder) -> Element:
     summary, kind = folder.summary, kind_of(folder)
-    groups = list(folder.scenario.get("animals", {}).items())[:6]
+    groups = [] if "trials" in summary else list(folder.scenario.get("animals", {}).items())[:6]
     facts = [
         f"{'up to ' * ('life' in group)}{group['count']:,} {name}"
         for name, group in groups
@@ -99,6 +101,9 @@ def headlines(folder: Folder) -> Element:
         cards = [card(_spoken(n), number(metrics[n]), _interval(metrics, n)) for n in names]
     else:
         cards = [*_scores(folder), *_information(metrics), *_group_cards(metrics)]
+    if kind == "Experiment" and len(cards) > _MOST_CARDS:
+        more = f"{len(cards) - _MOST_CARDS + 1} more"
+        cards[_MOST_CARDS - 1] = card("and", more, "under All the numbers")
     return element("div", *cards[:_MOST_CARDS], class_="cards")
 
 
@@ -126,7 +131,8 @@ def _folded(title: str, content: Element) -> Element:
 
 
 def _spoken(name: str) -> str:
-    return name.replace(".", ": ", 1).replace("_", " ")
+    """The first dot that is no decimal point becomes a colon."""
+    return re.sub(r"(?<!\d)\.|\.(?!\d)", ": ", name, count=1).replace("_", " ")
 
 
 def _interval(metrics: dict[str, float], name: str) -> str:

@@ -298,3 +298,17 @@ def test_the_order_of_a_recordings_calls_makes_no_difference(wav, share):
     first, second = (share(chucks(0, 0) | {"a.file": file}) for file in files)
     assert first == pytest.approx(second, abs=0.07)
     assert first > 0.57
+
+
+def test_a_raised_speaker_is_not_chosen_from_the_funnel(trials):
+    test = trials(chucks(3, 0) | {"b.height_m": 2.8})
+    assert test.share(A).mean > 0.6
+    assert np.nanmin(test.latency_s) > 0
+
+
+def test_the_report_keeps_decimal_values_whole_and_counts_the_trials(tmp_path):
+    choose(MALE, MALE, vary={"b.tempo": [0.5, 1, 1.5, 2]}, trials=4, seed=1, out=tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    for words in "0.5: a.share", "4 trials", "5 more":
+        assert words in page
+    assert "1 females" not in page
