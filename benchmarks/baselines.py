@@ -93,7 +93,11 @@ def open_loop(seeds: np.ndarray, steady: bool) -> Maker:
         values = rng.choice([-1, -0.3, -0.1, 0, 0, 0.1, 0.3, 1, 1, 1], (2, *shape))
         period = np.exp(rng.uniform(np.log(2), np.log(60), shape)).round()
         duty = np.where(steady | (rng.random(shape) < 0.3), 1, rng.random(shape) ** 2)
-        return np.stack([*values, period, duty * period, rng.random(shape) * period // 1])
+        drawn = np.stack([*values, period, duty * period, rng.random(shape) * period // 1])
+        if seed % 2:  # a role's animals share one wave, and take turns evenly
+            drawn[:, 1:] = drawn[:, :1]
+            drawn[4] += np.arange(shape[0])[:, None] * period[0] // shape[0]
+        return drawn
 
     def make(env: RolesEnv) -> Policy:
         drawn, steps = {}, itertools.count()

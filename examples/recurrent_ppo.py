@@ -6,6 +6,7 @@ and the LSTM takes each batch in one fused call. Needs: pip install torch
 """
 
 import argparse
+from pathlib import Path
 from collections.abc import Iterator
 
 import numpy as np
@@ -129,7 +130,9 @@ class Team:
         while not ended.all():
             playing.append(~ended)
             actions = {r: each.act(seen[r], paid[r], self.rng) for r, each in self.learners.items()}
-            seen, paid, terminated, truncated, _ = env.step(actions)
+            seen, paid, terminated, truncated, _ = env.step(
+                {role: env.interfaces[role].encode(each) for role, each in actions.items()}
+            )
             rewards.append(paid)
             ended = terminated | truncated
         return {r: np.array([each[r] for each in rewards]) for r in paid}, np.array(playing)
@@ -163,6 +166,7 @@ if __name__ == "__main__":
     parser.add_argument("--channel", help="muted or replayed, as a control")
     parser.add_argument("--save", help="a file for each role's weights and scaling")
     given = parser.parse_args()
+    Path(given.save or "").parent.mkdir(parents=True, exist_ok=True)
     threadpool_limits(1)  # a net this small is fastest on one thread
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)  # gradients fade to nothing along an episode

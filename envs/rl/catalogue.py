@@ -62,6 +62,8 @@ def look_up(source: Any) -> Entry:
     name = source.removeprefix("tungara.envs:") if isinstance(source, str) else ""
     if name in (known := ENTRIES | TEAM_ENTRIES):
         return known[name]
+    if name in gymnasium.registry:
+        raise InputError(f"'{name}' is an id for Gymnasium alone; give its scenario and options")
     if re.search(r"-v\d+$", name) and not Path(name).is_file():
         raise InputError(f"'{name}' is not one of tungara's ids; {suggest(name, known)}")
     return Entry(source, {}, {})

@@ -97,6 +97,8 @@ class Waveforms:
         """The tick tapes its frame only after the agents have acted, so the newest is made here."""
         world = self._controls.world
         clock, tape = world.state.worlds[index], world.state.trace.frames[index]
+        if clock["over"]:  # the ticks since its end were never run, and nobody is left to hear
+            return tape[:0]
         if clock["waiting"]:
             newest, sources = tape[clock["tick"] % len(tape)], world.sources[index]
             for name in "sound", "at_ticks", "tempo", "power":

@@ -41,6 +41,17 @@ def test_random_places_keep_their_least_spacing_and_differ_between_worlds():
     assert traits["x_m"][:, 0].std() > 2
 
 
+def test_with_no_room_for_the_spacing_most_of_it_is_kept():
+    world = World(load_scenario("phonotaxis", {"animals.listener.spacing_m": 9, "run.worlds": 50}))
+    gaps = np.linalg.norm(world.positions_m[:, 1:] - world.positions_m[:, :1], axis=-1).min(axis=1)
+    assert 3.5 < gaps.min() < 9
+
+
+def test_a_table_of_changes_to_the_world_leaves_its_other_keys():
+    changed = load_scenario("phonotaxis", {"world": {"noise_db": 50}})
+    assert changed == load_scenario("phonotaxis", {"world.noise_db": 50})
+
+
 def test_explicit_positions_replace_a_layout():
     traits = males(positions_m=[[1, 2], [3, 4]])
     assert traits[["x_m", "y_m"]][7].tolist() == [(1, 2), (3, 4)]

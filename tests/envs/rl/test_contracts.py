@@ -282,6 +282,8 @@ def test_a_users_file_gets_an_id(tmp_path):
     check_env(env, skip_render_check=True)
     assert (env.action_names, env.activation_hz) == (("call",), 10)
     assert gymnasium.make_vec("lab/Pond-v0", 2).reset()[0].shape == (2, 32)
+    with pytest.raises(InputError, match="for Gymnasium alone"):
+        AnimalEnv("lab/Pond-v0")
     del gymnasium.registry["lab/Pond-v0"]
 
 

@@ -161,6 +161,16 @@ def test_a_faulty_hook_is_named(hook, message):
         env.step([0, 0, 0])
 
 
+def test_an_episode_with_a_waveform_can_end_in_a_choice():
+    env = roles_env("guide", 16, level=1, waveform_hz=16_000, autoreset_mode="Disabled")
+    env.reset(seed=0)
+    actions, terminated = dict.fromkeys(env.roles, np.tile([1.0, 0.0], (16, 1, 1))), np.zeros(1)
+    while not terminated.all():
+        seen, paid, terminated, _, _ = env.step(actions)
+    assert np.array_equal(paid["follower"][:, 0], env.world.cues == 1)
+    assert not seen["follower"].any()
+
+
 def heard_waveform(pitch, **options):
     left = {"animals.guide.positions_m": [[5, 7]], "world.noise_db": 0}
     env = roles_env("guide", waveform_hz=16_000, settings=left, **options)

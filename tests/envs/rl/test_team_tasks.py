@@ -53,6 +53,21 @@ def test_a_deaf_follower_is_told_nothing_of_the_cue_until_it_is_over(level):
     assert np.array_equal(paid["guide"], paid["follower"])
 
 
+def test_deaf_males_who_keep_a_timetable_and_heed_their_reward_fall_far_short():
+    env = made("contest", 512, level=1, deaf=True, autoreset_mode="Disabled")
+    env.reset(seed=0)
+    due, calling = np.tile([0, 7, 14], (512, 1)), np.zeros((512, 3), bool)
+    calls, won = np.zeros((2, 512, 3))
+    for step in range(170):
+        seen, paid, *_ = env.step({"males": np.where((step >= due) & ~calling, 1, -1)[..., None]})
+        was, calling = calling, seen["males"][..., 16] > 0
+        calls, won = calls + (calling & ~was), won + paid["males"]
+        due = np.where(calling & ~was, step + 21, due)
+        due[paid["males"] > 0] = step + 36
+    assert (calls == 2).all()
+    assert 0.4 < won.mean() < 0.72  # a quarter of the way from random, 0.2, to the rule's 2.3
+
+
 def test_one_that_calls_hears_nothing_of_the_others_side():
     places = {"positions_m": [[7, 5], [7, 7]], "heading_deg": 0, "ears.jitter_db": 0}
     env = made(
