@@ -6,8 +6,8 @@ and the LSTM takes each batch in one fused call. Needs: pip install torch
 """
 
 import argparse
-from pathlib import Path
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import torch

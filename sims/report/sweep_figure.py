@@ -79,7 +79,11 @@ def measures_of(means: Table, wanted: Sequence[str]) -> list[str]:
                 distinct[shape] = name
     moving = [name for name in ranked if name in distinct.values()]
     present = [name for name in ranked if where(means, measure=name)["mean"].any()]
-    return (moving or present or ranked)[:_USUAL_PANELS]
+    shown = moving or present or ranked
+    ends = [name.rpartition(".")[2] for name in shown]
+    # Or two kinds of males would take every panel, and leave none for their females.
+    turns = [0 if end == "score" else ends[:k].count(end) for k, end in enumerate(ends)]
+    return [shown[k] for k in sorted(np.argsort(turns, kind="stable")[:_USUAL_PANELS])]
 
 
 def _named(word: str, names: list[str], option: str) -> list[str]:

@@ -61,7 +61,8 @@ def condition_label(values: dict[str, str]) -> str:
     """
     whole = [_setting(key) for key in values]
     short = [(words.rpartition(": ")[2], unit) for words, unit in whole]
-    named = zip(short if len(set(short)) == len(short) else whole, values.values(), strict=True)
+    is_clear = len(set(short)) == len(short) and ("count", "") not in short
+    named = zip(short if is_clear else whole, values.values(), strict=True)
     return ", ".join(
         f"{words} {value} {unit * value[-1:].isdigit()}".strip() for (words, unit), value in named
     )

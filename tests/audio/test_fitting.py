@@ -216,3 +216,11 @@ def test_the_real_whine_is_followed_within_five_percent(data):
     assert errors.max() < 0.055  # the sound all but stops at 30 ms, and the track dips
     assert pitch_curve(chuck, np.array([0.02])) == pytest.approx(233, rel=0.05)
     assert (fit.measures.calls, fit.measures.period_s) == (3, pytest.approx(2.25, abs=0.05))
+
+
+def test_a_rounded_call_that_stops_short_gets_no_ramps_beyond_its_ends():
+    times_s = np.arange(6 * SR) / SR
+    swell = np.sin(np.pi * ((times_s - 0.6) % 1.5 / 0.5).clip(0, 1)).clip(0) ** 0.5
+    y = swell * np.sin(2000 * np.pi * times_s) + np.random.default_rng(0).normal(0, 0.004, 6 * SR)
+    (note,) = fit_of(y).notes.notes.values()
+    assert note.duration_s == pytest.approx(0.5, rel=0.05)

@@ -18,6 +18,7 @@ from tungara.sims.cli.sweeping import report
 from tungara.sims.report import write_report
 from tungara.sims.report.charts import chart
 from tungara.sims.report.folder import Folder
+from tungara.sims.report.sweep_figure import measures_of
 from tungara.sims.statistics import number, where
 
 MARKUP = '</title></pre><script>alert(1)</script><img src="x" onerror="y">&amp;'
@@ -240,3 +241,11 @@ def test_an_edited_table_is_refused_with_its_cause(tmp_path, old, new, message):
     calls.write_text(calls.read_text().replace(old, new))
     with pytest.raises(InputError, match=message):
         report(tmp_path)
+
+
+def test_a_second_kind_of_male_leaves_panels_for_the_females():
+    ends = "call_rate_hz", "overlap_ratio", "synchrony"
+    names = [f"{group}.{end}" for end in ends for group in ("toads", "peepers")]
+    names += ["females.chose_share"]
+    means = {"measure": np.repeat(names, 3), "mean": np.random.default_rng(0).random(21)}
+    assert measures_of(means, ()) == [name for name in names if name != "peepers.synchrony"]
