@@ -3,7 +3,6 @@
 import math
 from collections.abc import Collection, Iterator
 
-from ...agents.behaviours.built_in.chooser import NEAR_M, Chooser
 from ...agents.behaviours.built_in.rhythm import FASTEST, READINGS_PER_PULSE
 from ...agents.body.voice import HIGHEST_TONE_HZ, LOWEST_TONE_HZ
 from ...agents.nets.brain import Brain
@@ -34,7 +33,6 @@ def with_defaults(table: Table, retuned: Collection[str], label: str) -> Scenari
     scenario = validate(Scenario, _keeping_up(table), label)
     suited = [
         *_ranges(scenario),
-        *_nearness(scenario),
         *_rates(scenario, retuned, table.get("world", {}).get("tick_hz", math.inf)),
     ]
     for key, value in suited:
@@ -73,17 +71,6 @@ def _rates(scenario: Scenario, retuned: Collection[str], tick_hz: float) -> Iter
             own_hz = usual_value(group.activation_hz)
             rate_hz = own_hz * 2 ** math.ceil(math.log2(needed_hz / own_hz))
             yield f"animals.{name}.activation_hz", min(rate_hz, tick_hz, 10_000)
-
-
-def _nearness(scenario: Scenario) -> Iterator[Setting]:
-    """A chooser under a perch still hears its caller from that far above her."""
-    sources = scenario.animals | scenario.speakers
-    for name, group in scenario.animals.items():
-        chooses = issubclass(group.behaviour.kind or object, Chooser)
-        if chooses and group.parameters["near_m"] == NEAR_M:
-            wanted = group.wants or scenario.reached_by(name)
-            up_m = max((abs(sources[each].height_m - group.height_m) for each in wanted), default=0)
-            yield from [(f"animals.{name}.parameters.near_m", NEAR_M + up_m)] * (up_m > 0)
 
 
 def _ranges(scenario: Scenario) -> Iterator[Setting]:

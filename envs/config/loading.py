@@ -24,7 +24,7 @@ from .overlays import (
 from .paths import anchored
 from .plugin_files import with_kept_copy
 from .scenario import Scenario
-from .tables import Table, dotted, named_tables, opened_sections
+from .tables import Table, dotted, named_tables
 from .unused import no_effect, why_idle
 
 SCENARIO_FOLDER = Path(__file__).parents[1] / "scenarios"
@@ -50,8 +50,8 @@ def load_scenario(
     """
     table = _with_its_noise(read_scenario(source))
     label = "scenario" if isinstance(source, Scenario) else str(source)
-    check_limits(changes := dict(settings or {}), label)
-    changes = opened_sections(changes)
+    changes = dict(settings or {})
+    check_limits(changes, label)
     if (level := changes.pop("level", None)) is not None:
         changes = _take_level(table, level, label) | changes
     if brain is not None:

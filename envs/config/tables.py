@@ -15,7 +15,6 @@ DISPLACES = {
     "taps": ("taps_s",),
     "taps_s": ("taps",),
 }
-_SECTIONS = ("world", "food", "task", "run", "record", "evolve")
 
 
 def named_tables(table: Table, kind: str) -> dict[str, Table]:
@@ -38,17 +37,6 @@ def dotted(table: Table) -> Table:
         else:
             changes[key] = value
     return changes
-
-
-def opened_sections(changes: Table) -> Table:
-    """A table given for `world`, say, changes only the keys that it names."""
-    opened: Table = {}
-    for key, value in changes.items():
-        if key in _SECTIONS and isinstance(value, dict) and value:
-            opened |= {f"{key}.{inner}": each for inner, each in value.items()}
-        else:
-            opened[key] = value
-    return opened
 
 
 def nested(key: str, value: Any) -> Table:

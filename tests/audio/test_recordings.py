@@ -76,7 +76,7 @@ def test_channels_are_averaged_without_the_dead_or_opposed_ones_loss(tmp_path):
     )
 
 
-@pytest.mark.parametrize("late", [3, 9, 22, 33, 150])
+@pytest.mark.parametrize("late", [3, 9, 22, 33, 150, 800])
 def test_spaced_microphones_cancel_no_frequency(tmp_path, late):
     times_s = np.arange(44_100) / 44_100
     y = 0.3 * (np.sin(2000 * np.pi * times_s) + 0.6 * np.sin(4000 * np.pi * times_s))
@@ -85,6 +85,19 @@ def test_spaced_microphones_cancel_no_frequency(tmp_path, late):
     mono = read_mono(saved(tmp_path, np.c_[0.8 * np.roll(y, late), y] + hiss, 44_100))[0]
     ratios = abs(np.fft.rfft(mono) / np.fft.rfft(y + 1e-9 * hiss[:, 0]))[[1000, 2000]]
     assert ratios == pytest.approx(1, abs=0.02)
+
+
+def test_wind_on_one_channel_does_not_hide_a_faint_call_on_the_other(tmp_path):
+    y, wind = peep() / 100, 0.5 * np.sin(np.arange(4800) / 100)
+    mono = read_mono(saved(tmp_path, np.c_[wind, y]))[0]
+    assert mono == pytest.approx(wind + y, abs=1e-6)
+
+
+def test_a_call_on_only_one_of_two_spaced_microphones_is_kept(tmp_path):
+    shared, own = np.zeros((2, 100_000))
+    shared[:48_000], own[80_000:84_800] = np.tile(np.pad(peep(), (0, 4800)), 5), peep() / 4
+    mono = read_mono(saved(tmp_path, np.c_[shared, 0.8 * np.roll(shared, 7) + own]))[0]
+    assert abs(mono[80_000:84_800]) == pytest.approx(abs(peep()) / 8, abs=1e-6)
 
 
 def test_a_channel_that_starts_late_in_a_long_file_is_heard(tmp_path, monkeypatch):

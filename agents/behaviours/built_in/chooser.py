@@ -14,7 +14,6 @@ _RECEDING_DB = 1.5  # a call this much quieter after approaching it is taken to 
 _TRACE_S = 0.008  # an ornament shorter than this counts for less than a whole one
 _TASTE, _AIM = 1, 2  # streams of draws
 BRIDGE_S = 0.2  # its `attention.bridge_s` unless one is given, so that a slow trill is one call
-NEAR_M = 1.5
 _WIDTH_DB = 6.0  # what a call loses one width from the best
 _TAIL_DB = 6.0  # a piece of a long call that is this much quieter is only its fading end
 
@@ -81,9 +80,8 @@ class Chooser(RhythmListener):
     """The peak level at 0.5 m that it expects of a caller, from which it guesses the distance."""
     bout_m: float = trait(0.8, low=0.01, high=1000)
     """The farthest that it moves for one call."""
-    near_m: float = trait(NEAR_M, low=0.01, high=1e6)
-    """It passes by any caller that it meets while it guesses its own to be farther than this.
-    If it is left at 1.5, the height of the highest perch that it wants is added."""
+    near_m: float = trait(1.5, low=0.01, high=1e6)
+    """It passes by any caller that it meets while it guesses its own to be farther than this."""
     cruise: float = trait(0.0, low=0, high=1)
     """The share of its top speed that it keeps up with no call to follow."""
 
