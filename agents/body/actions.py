@@ -50,7 +50,8 @@ BEHAVIOUR_ACTIONS = {
     "speed": Action("from 0, standing still, to 1, its top speed", "moves"),
     "turn": Action("from -1, fastest to the right, to 1, fastest to the left", "moves"),
     "pass_by": Action(
-        "while this is 1, coming within reach of a caller is no choice. A predator still catches",
+        "above 0, coming within reach of a caller is no choice; at 1, nor is staying under a "
+        "perch. A predator still catches",
         "moves",
     ),
     "challenge": Action(

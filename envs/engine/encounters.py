@@ -16,7 +16,7 @@ from .state import VX, VY, Mind, State, X, Y, landmark_cue, under_perch_m
 
 WANTED = 2  # in State.targets
 _NOBODY, _RESTED = -1, -2  # in place of whom it has reached
-_CLIMB = 2.5  # radii of the ground under a perch: farther than any straight path across it
+_CLIMB = 1.25  # radii of the ground under a perch. One who passes gains a radius at most
 
 
 @kernel
@@ -39,14 +39,19 @@ def _perch_m(state: State, number: int, other: int) -> float:
 
 
 @kernel
-def _climbs(state: State, number: int, animal: Record, perch: int, step_m: float) -> bool:
-    """Whether it has walked so far under one caller that it is not just passing."""
-    if perch == _NOBODY:
-        animal.climbed_m = max(animal.climbed_m - step_m, 0.0)
-        return False
-    animal.climbed_m = step_m + (animal.climbed_m if perch == animal.perch else 0.0)
-    animal.perch = perch
+def _climbs(state: State, number: int, animal: Record, perch: int, nearer_m: float) -> bool:
+    """Whether it has come toward one perch for so far, while under it, that it must have turned
+    back to it. `nearer_m` is this step's gain."""
+    so_far_m = animal.climbed_m if perch == animal.perch else 0.0
+    animal.perch, animal.climbed_m = perch, so_far_m + max(nearer_m, 0.0)
     return animal.climbed_m > _CLIMB * _perch_m(state, number, perch)
+
+
+@kernel
+def _pass_by(state: State, slot: int, animal: Record, group: Record) -> float:
+    if group.mind != Mind.BEHAVIOUR or group.predator or animal.steered:
+        return 0.0
+    return state.behaviours.frames[slot].actions.pass_by
 
 
 @kernel
@@ -92,21 +97,19 @@ def _reached(state: State, world: int, number: int, animal: Record, group: Recor
                 if squared < min(most_overhead, _perch_m(state, number, other) ** 2):
                     perch, most_overhead = other, squared
         index += 1
-    if group.widest_perch_m and reached == _NOBODY:
-        step_m = math.sqrt(step_x**2 + step_y**2)
-        reached = perch if _climbs(state, number, animal, perch, step_m) else _NOBODY
+    slot = world * setup.sources + number
+    if reached != _NOBODY and _pass_by(state, slot, animal, group) > 0:
+        reached = _NOBODY
+    if perch != _NOBODY and reached == _NOBODY and not group.predator:
+        east, north = peek(places, (world, X, perch)) - x, peek(places, (world, Y, perch)) - y
+        nearer_m = math.sqrt((east + step_x) ** 2 + (north + step_y) ** 2) - most_overhead**0.5
+        climbs = _climbs(state, number, animal, perch, nearer_m)
+        reached = perch if climbs and _pass_by(state, slot, animal, group) < 1 else _NOBODY
     goal_m = math.sqrt(goal) if goal < far_m**2 else 0.0
     if goal_m and animal.goal_m:
         animal.tallies.approach_m += animal.goal_m - goal_m
     animal.goal_m = goal_m
     return reached
-
-
-@kernel
-def _passes_by(state: State, slot: int, animal: Record, group: Record) -> bool:
-    if group.mind != Mind.BEHAVIOUR or group.predator or animal.steered:
-        return False
-    return state.behaviours.frames[slot].actions.pass_by > 0
 
 
 @kernel
@@ -155,8 +158,6 @@ def seek(state: State, world: int, first: int, stop: int) -> None:
             animal, found = state.animals[np.uintp(first_slot + number)], _NOBODY
             if animal.status == ACTIVE:
                 found = _reached(state, world, number, animal, group)
-                if found >= 0 and _passes_by(state, first_slot + number, animal, group):
-                    found = _NOBODY
             elif animal.status == RESTING and tick >= animal.since_tick:
                 found = _RESTED
             state.due[np.uintp(first_slot + number)] = found

@@ -45,7 +45,7 @@ QUIET, PROMPT_QUIET, TABLE = range(3)  # the rows of Air.voices
 MAX_FOODS = 16
 MAX_SPEAKERS = 64
 NO_LANDMARK = -1
-_UNDER_PERCH = 0.5  # of its height: within that, a caller is too nearly overhead to have a side
+_UNDER_PERCH = 0.8  # of its height: the radius within which a listener keeps overshooting it
 
 BEHAVIOUR = record(
     run="i8",  # the addresses of its function, and of the one that finds why that failed

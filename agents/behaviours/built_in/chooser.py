@@ -229,5 +229,6 @@ class Chooser(RhythmListener):
             actions.turn = off_deg / _TURN_S / self.turn_deg_per_s
             braking = min(1.0, 0.2 + way_m / _TURN_S / self.speed_m_per_s)
             pace = max(0.0, 1 - abs(off_deg) / _FACING_DEG) * braking
-        actions.pass_by = 1.0 if senses.distance_m < self._near_at_m else 0.0
+        # Under a high perch her caller seems far, so she passes by only those whom she bumps into.
+        actions.pass_by = 0.5 if senses.distance_m < self._near_at_m else 0.0
         actions.speed = max(pace, self.cruise)

@@ -86,13 +86,13 @@ def test_a_rule_that_moves_has_a_body_that_can():
 @pytest.mark.parametrize("others", [0, 4], ids=["alone", "among callers on the ground"])
 def test_females_find_perched_males(others):
     perched = PEEPERS | {HIM + "height_m": 1.5, HER + "wants": ["males"]}
-    perched |= {"animals.others": {"species": "bullfrog", "count": others}, "run.seconds": 150}
+    perched |= {"animals.others": {"species": "bullfrog", "count": others}, "run.seconds": 120}
     assert chose(perched, "right_choices") > 0.85
     assert chose(perched | {HER + "deaf": True}, "right_choices") < 0.15
 
 
 def test_females_under_a_high_perch_choose_only_a_caller_that_they_follow():
-    high = {HIM + "height_m": 4, "run.seconds": 120}
+    high = {HIM + "height_m": 4, "run.seconds": 240}
     assert chose(high | PEEPERS) > 0.6
     assert chose(high | {HER + "deaf": True}) == 0
     peepers = {"species": "spring-peeper", "count": 4, "height_m": 4}
