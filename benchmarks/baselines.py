@@ -49,7 +49,7 @@ BUDGETS = {
     "Forage": Budget(2_000_000, 128),
     "Guide": Budget(3_000_000, 256, entropy=0.08),  # with less, some goals never get a word
     "Rendezvous": Budget(2_000_000, 256),
-    "Contest": Budget(3_000_000, 64, entropy=0.04),
+    "Contest": Budget(4_500_000, 64, entropy=0.04),
 }
 TEAMS, LEVELS, SEEDS = ("Guide", "Rendezvous", "Contest"), "123", (201, 202, 203)
 DEAF = {

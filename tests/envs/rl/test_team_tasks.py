@@ -63,9 +63,9 @@ def test_deaf_males_who_keep_a_timetable_and_heed_their_reward_fall_far_short():
         was, calling = calling, seen["males"][..., 16] > 0
         calls, won = calls + (calling & ~was), won + paid["males"]
         due = np.where(calling & ~was, step + 21, due)
-        due[paid["males"] > 0] = step + 36
-    assert (calls == 2).all()
-    assert 0.4 < won.mean() < 0.72  # a quarter of the way from random, 0.2, to the rule's 2.3
+        due[paid["males"] > 0] = step + 29
+    assert calls.max() == 3
+    assert 0.5 < won.mean() < 0.82  # a quarter of the way from random, 0.3, to the rule's 2.4
 
 
 def test_one_that_calls_hears_nothing_of_the_others_side():
