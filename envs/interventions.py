@@ -5,6 +5,7 @@ import numpy as np
 from ..agents.animal import ABSENT, ACTIVE
 from ..agents.body.voice import NEVER
 from ..agents.nets.state import Nets, retime_net
+from ..audio.frames import SILENT
 from ..core.jit import entry
 from .build.batch import EVERY, Batch
 from .config.intervention_schema import STEERED_ACTIONS, Intervention
@@ -17,8 +18,12 @@ def carry_out(world: Batch, change: Intervention, worlds: slice = EVERY) -> None
     for number in numbers[world.cohorts[who].numbers] if isinstance(who, str) else [who]:
         if change.position_m is not None:
             world.place(number, change.position_m, worlds)
-        if change.present is not None:
-            (_bring_in if change.present else _take_out)(world, worlds, number)
+        group = _group(world, number)
+        is_spare = isinstance(who, str) and number >= group["stop"] - group["vacant"]
+        if change.present is False:
+            _take_out(world, worlds, number)
+        elif change.present and not is_spare:  # a group comes back as large as it was founded
+            _bring_in(world, worlds, number)
         if change.activation_hz is not None:
             _set_rate(world, worlds, number, change.activation_hz)
         if change.deaf is not None:
@@ -39,6 +44,8 @@ def _take_out(world: Batch, worlds: slice, number: int) -> None:
     source = world.sources[worlds, number]
     source["status"], source["voice"]["next_tick"], source["body"]["speed"] = ABSENT, NEVER, 0
     source["actions"]["call"] = 0
+    if number >= world.n_animals:  # an animal ends the call that it has begun
+        source["voice"]["sound"], source["voice"]["calling"] = SILENT, False
     world.state.places[worlds, VX : VY + 1, number] = 0
 
 

@@ -89,9 +89,9 @@ def _with_most_offspring(ponds: World, index: int) -> int:
     if not (ponds.ecology and (who := ponds.ecology.individuals[index])["alive"].any()):
         raise InputError("no animal with a life is left in this run; give one's number")
     has_net = ponds.groups["mind"][ponds.animals["group"][index]] == Mind.NET
-    return int(
-        who["id"][np.lexsort([ponds.tallies["offspring"][index], has_net, who["alive"]])[-1]]
-    )
+    inherits = ponds.groups["inherits"][ponds.animals["group"][index]]
+    ranks = np.lexsort([ponds.tallies["offspring"][index], inherits, has_net, who["alive"]])
+    return int(who["id"][ranks[-1]])
 
 
 def slot_of(ponds: World, index: int, animal: int) -> int | None:

@@ -77,7 +77,13 @@ def anatomy_of(net: Architecture) -> Anatomy:
     outputs = set(net.output_units)
     hidden = [(k.name, unit) for k in net.weighted_layers for unit in range(k.size)]
     hidden = [unit for unit in hidden if unit not in outputs]
-    delayed = [link.name for link in net.links if link.delay_s is not None or link.lag]
+    # A tap whose delay was cut is still a part to grow and pay for, beside the first of its kind.
+    first = {(link.source, link.target, link.units): link for link in reversed(net.links)}
+    delayed = [
+        link.name
+        for link in net.links
+        if link.delay_s is not None or link.lag or link not in first.values()
+    ]
     if len(hidden) + len(delayed) > MAX_PARTS:
         raise InputError(
             f"growth: the largest net has {len(hidden)} hidden units and {len(delayed)} delayed "

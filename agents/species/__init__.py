@@ -292,8 +292,12 @@ class Species(Sounding):
 
 SELF_TRAITS = tuple(trait_keys(Species))  # those that a behaviour can read
 PLACEMENT_TRAITS = ("x_m", "y_m", "heading_deg", "start_s", "window_s")  # from the scenario
-# The columns of animals.csv
-_TAKEN = {*SELF_TRAITS, *PLACEMENT_TRAITS, *COUNTS, "world", "animal", "group"}
+_COLUMNS = (
+    "world animal group mother father founder generation birth_s death_s cause offspring time_s "
+    "alive born starved aged eaten removed founder_lines energy"
+)
+# In the tables that also have a column for each trait
+_TAKEN = {*SELF_TRAITS, *PLACEMENT_TRAITS, *COUNTS, *_COLUMNS.split()}
 
 
 @per_class

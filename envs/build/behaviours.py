@@ -55,6 +55,8 @@ def make_behaviours(
 def own_view(state: State, kind: type[Behaviour]) -> np.ndarray:
     """(slots,) records of a behaviour's traits and state. Only its own groups' mean anything."""
     own, layout = state.behaviours.own, layout_for(kind)
+    if not layout.own.itemsize:
+        return np.zeros(len(own), layout.own)
     return np.ndarray(len(own), layout.own, own, strides=own.strides[:1])
 
 

@@ -1,6 +1,7 @@
 """Changing a scenario's table by dotted keys, as `--set` does."""
 
 import copy
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -82,6 +83,10 @@ def _change(table: Table, key: str, changes: Table, label: str) -> None:
                 holders[-2].update(merge(holders[-2], nested(trait, value)))
     if path[:1] == ["animals"] and len(path) == 2 and last == "behaviour":
         _shed_behaviour(holders[-1], changes[key], [k.split(".")[2:] for k in changes])
+    old, new = holders[-1].get(last), changes[key]
+    if key == "world" and isinstance(old, dict) and isinstance(new, dict) and old.keys() - new:
+        lost = ", ".join(sorted(old.keys() - new))
+        warnings.warn(f"{label}: a table for world resets {lost}; give world.KEY", stacklevel=2)
     holders[-1][last] = changes[key]
 
 

@@ -1,10 +1,11 @@
 """Settings that are valid and are read, but won't do what was probably meant."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
 from ...agents.behaviours.oversights import oversights_of
-from ...agents.traits import stated_values
+from ...agents.traits import stated_values, usual_value
 from .plugin_files import plugins_of
 from .scenario import Scenario
 from .schema import USUAL_TEMPERATURE_C
@@ -15,7 +16,7 @@ _SILENCE_DB = -60  # a lower level is surely meant as none
 
 def scenario_notes(scenario: Scenario) -> list[str]:
     """With those on settings that nothing reads."""
-    kinds = _temperature_notes, _unit_notes, _lateness_notes, _plugin_notes
+    kinds = _temperature_notes, _unit_notes, _lateness_notes, _range_notes, _plugin_notes
     return [note for kind in (*kinds, idle_notes) for note in kind(scenario)]
 
 
@@ -38,6 +39,21 @@ def _unit_notes(scenario: Scenario) -> Iterator[str]:
     for key, level in (levels | {"world.noise_db": world.noise_db}).items():
         if _SILENCE_DB < (db := max(stated_values(level))) < 0:
             yield f"{key}: {db:g} can't be heard; levels are in dB SPL, not dB below full scale"
+
+
+def _range_notes(scenario: Scenario) -> Iterator[str]:
+    for name, group in scenario.animals.items():
+        evolved = scenario.evolve.traits if name in scenario.task_groups else {}
+        key, ranges = "evolve", evolved
+        if group.life:
+            key, ranges = f"animals.{name}.life", group.life.traits
+        for trait, value, _ in group.traits():
+            low, high = ranges.get(trait, (-math.inf, math.inf))
+            if trait in ranges and not low <= (usual := usual_value(value)) <= high:
+                yield (
+                    f"{key}.traits.{trait}: {name} have {usual:g}, outside {low:g} to {high:g}, so "
+                    "their offspring jump to its edge; widen the range, or give them a value in it"
+                )
 
 
 def _lateness_notes(scenario: Scenario) -> Iterator[str]:

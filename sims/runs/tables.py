@@ -37,7 +37,7 @@ class RunTables:
         scenario, record = world.scenario, world.scenario.record
         names = np.array([*world.cohorts, ""], object)
         self._groups = names[[*world.sources["group"][0], -1]]  # -1 is nobody
-        self._owners, self._has_life = Owners(world), has_life(world)
+        self._owners, self._has_life, self._tick = Owners(world), has_life(world), world.tick
         self.measures = RunMeasures(world, runs)
         self._animals = self._open("animals", True, _WHO | dict.fromkeys(_listed_traits(world), 6))
         self._tallies = self._open("tallies", True, _WHO | dict.fromkeys(["score", *TALLIES], 6))
@@ -82,6 +82,7 @@ class RunTables:
         """What happened up to `tick`. The world may be running on meanwhile."""
         events = results.events, results.event_worlds, results.event_numbers
         self._owners.take_in(results)
+        self._tick = tick
         if len(results.lives) and self._world.scenario.record.lineages:
             born = results.lives["fate"] == BORN
             self._write_animals(results.lives[born])
@@ -109,6 +110,8 @@ class RunTables:
 
     def close(self) -> None:
         with self._files:
+            if self._world.tick != self._tick:  # it failed part-way, so the rows would not add up
+                return
             self._write_unfinished_tones()
             self._write_undecided(last := everyone(self._world))
             self._write_tallies(last)
@@ -153,6 +156,17 @@ class RunTables:
             values = {name: each[worlds, numbers] for name, each in measures.items()}
             table.add(**self._who(worlds, numbers, self._world.tick), **values)
 
+    def _cut_short(self, numbers: np.ndarray, start_s: np.ndarray, end_s: np.ndarray) -> np.ndarray:
+        """The ends of some plays, since a speaker falls silent when it is taken out."""
+        world = self._world
+        for change in (each for each in world.interventions if each.present is False):
+            time_s = world.tick_of(change) / world.ear.tick_hz
+            named = (
+                self._groups[numbers] if isinstance(change.who, str) else numbers
+            ) == change.who
+            end_s = np.where(named & (start_s < time_s), np.minimum(end_s, time_s), end_s)
+        return end_s
+
     def _write_calls(self, events: np.ndarray, worlds: np.ndarray, numbers: np.ndarray) -> None:
         world, tick_hz = self._world, self._world.ear.tick_hz
         sounded = (events["kind"] == CALL) | (events["kind"] == TONE_CALL)
@@ -176,6 +190,8 @@ class RunTables:
                 "x_m": calls["x_m"],
                 "y_m": calls["y_m"],
             }
+            if rows is not of_animals:
+                exact["end_s"] = self._cut_short(who[1], exact["start_s"], exact["end_s"])
             # Rounded as in the file, so that measuring the file gives the same figures.
             placed = {name: exact[name].astype(float).round(_CALL[name]) for name in exact}
             if rows is of_animals:

@@ -12,6 +12,7 @@ from ...envs import Scenario, World
 from ..brains import slot_of
 from ..folders import Output
 from ..report.lives import census_of
+from ..runs.lineages import everyone
 from ..runs.recorder import RunResult
 from ..runs.running import with_options
 from ..runs.sizes import MEND, audio_bytes, table_bytes
@@ -82,7 +83,8 @@ def watch(
             MEND,
         )
     world = show.world(live=not video)
-    selected = None if select is None else _slot_of(world, select)
+    comes_later = bool(start and world.scenario.living)
+    selected = None if select is None or comes_later else _slot_of(world, select)
     screen = Film(video, size, progress) if video else Window(size, closes=seconds is not None)
     session = Session(world, show, selected)
     censuses = session.history.censuses
@@ -95,12 +97,15 @@ def watch(
         ):
             show.note_policy(folder)
             screen.view.skip_to(show.began_s + start, stop)
+            if select is not None and comes_later and not stop.is_set():
+                session.select(_slot_of(world, select))
             screen.play(stop)
         return session.recorder.finish()
 
 
 def _slot_of(world: World, animal: int) -> int:
-    if (number := slot_of(world, 0, animal)) is not None:
+    number = slot_of(world, 0, animal)
+    if number is not None and number in everyone(world)["number"]:
         return number
     if world.scenario.living:
         raise InputError(f"animal {animal} is not alive when this begins; give one that is")

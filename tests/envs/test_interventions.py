@@ -1,5 +1,8 @@
+import csv
+
 import numpy as np
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -7,6 +10,7 @@ from tungara.core.errors import InputError
 from tungara.envs import Needs, World, load_scenario
 from tungara.envs.config.intervention_schema import Intervention
 from tungara.envs.engine.events import CALL
+from tungara.sims import run
 
 
 def world_with(changes, scenario="chorus", **settings):
@@ -116,3 +120,27 @@ def test_a_bad_intervention_is_named(change, message):
 def test_a_rate_cannot_be_raised_in_a_world_with_no_room_for_it():
     with pytest.raises(InputError, match="any_rate"):
         world_with([], "critters").intervene(Intervention(time_s=0, who=0, activation_hz=200))
+
+
+def test_a_speaker_falls_silent_when_it_is_taken_out_and_plays_when_put_back(tmp_path):
+    soundfile.write(tmp_path / "road.wav", np.random.default_rng(0).normal(0, 0.1, 240_000), 8000)
+    moves = [{"time_s": time_s, "who": "road", "present": time_s > 1} for time_s in (1, 2)]
+    road = {"file": str(tmp_path / "road.wav"), "position_m": [4, 2]}
+    changes = {"speakers.road": road, "animals.males.count": 0, "interventions": moves}
+    changes |= {"task": {}, "run.seconds": 3, "run.seed": 1}
+    folder = run(load_scenario("chorus", changes), audio=True, out=tmp_path / "run").folder
+    y, sr = soundfile.read(folder / "audio.wav")
+    before, during, after = (y[round((k + 0.2) * sr) :][: sr // 2].std() for k in range(3))
+    assert during < before / 10
+    assert after == pytest.approx(before, rel=0.1)
+    first = next(csv.DictReader((folder / "playbacks.csv").read_text().splitlines()))
+    assert float(first["end_s"]) == 1
+
+
+def test_a_living_group_comes_back_as_large_as_it_was_founded():
+    moves = [{"time_s": time_s, "who": "critters", "present": time_s > 1} for time_s in (1, 3)]
+    world = world_with(moves, "pond")
+    world.advance(round(3.5 * world.ear.tick_hz))
+    critters = world.cohorts["critters"]
+    alive = world.ecology.individuals["alive"][0, critters.numbers].sum()
+    assert alive == pytest.approx(critters.settings.founders, abs=5)

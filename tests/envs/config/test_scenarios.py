@@ -47,9 +47,9 @@ def test_with_no_room_for_the_spacing_most_of_it_is_kept():
     assert 3.5 < gaps.min() < 9
 
 
-def test_a_table_of_changes_to_the_world_leaves_its_other_keys():
-    changed = load_scenario("phonotaxis", {"world": {"noise_db": 50}})
-    assert changed == load_scenario("phonotaxis", {"world.noise_db": 50})
+def test_a_table_that_replaces_the_world_says_what_it_resets():
+    with pytest.warns(UserWarning, match="resets size_m, tick_hz"):
+        load_scenario("phonotaxis", {"world": {"noise_db": 50}})
 
 
 def test_explicit_positions_replace_a_layout():
