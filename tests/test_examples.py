@@ -68,13 +68,13 @@ def test_the_recurrent_ppo_acts_by_the_net_that_it_trains(torch):
 def test_the_baselines_resume_and_are_drawn(torch, tmp_path, monkeypatch, capsys):
     root = EXAMPLES.parent
     lines = (root / "docs/figures/baselines.csv").read_text().splitlines()
-    kept = [line for line in lines if not line.startswith("Pulse,1,ppo,2,")]
+    kept = [line for line in lines if not line.startswith("Pulse,1,ppo,203,")]
     (tmp_path / "baselines.csv").write_text("\n".join(kept) + "\n")
     monkeypatch.setattr(sys, "argv", ["baselines.py", "pulse", "--out", str(tmp_path)])
     runpy.run_path(str(root / "benchmarks/baselines.py"), run_name="__main__")
     *old, new = (tmp_path / "baselines.csv").read_text().splitlines()
     assert old == kept
-    assert float(new.removeprefix("Pulse,1,ppo,2,").split(",")[0]) > 0.95
+    assert float(new.removeprefix("Pulse,1,ppo,203,").split(",")[0]) > 0.95
     assert (tmp_path / "baselines.png").stat().st_size > 10_000
     assert capsys.readouterr().out.count("| Contest | 3 |") == 2
 
