@@ -45,7 +45,7 @@ def fit_shape(
     low, high = [-ramp_s, 0.0005, SHORTEST_RAMP_S, SHORTEST_RAMP_S], [1.3 * times_s[-1]] * 4
     miss, start, keys = _fitted(times_s, amplitude, {}, names, guess, (low, high), blur_s * sr)
     duration_s, ends_s = end_s - start_s, np.array([start_s, end_s])
-    over = envelope_of(Note.model_construct().model_copy(update=keys), ends_s - start)
+    over = envelope_of(Note.model_construct(**keys), ends_s - start)
     over -= np.interp(ends_s, times_s, amplitude)
     outlasts = keys["duration_s"] > 1.2 * duration_s and over.max() > _CLOSE  # a call that stops
     crossing = keys["attack_s"] + keys["decay_s"] >= 1.2 * keys["duration_s"]
@@ -66,7 +66,7 @@ def _fitted(
     guess: list[float],
     bounds: tuple[list[float], list[float]],
     blur: float = 0,
-) -> tuple[float, float, dict[str, float]]:
+) -> tuple[float, float, dict[str, Any]]:
     """The RMS error, the start and the named keys of a note. `guess` has the start first."""
     from scipy.optimize import least_squares
 
