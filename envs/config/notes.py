@@ -1,6 +1,5 @@
 """Settings that are valid and are read, but won't do what was probably meant."""
 
-import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -43,13 +42,12 @@ def _unit_notes(scenario: Scenario) -> Iterator[str]:
 
 def _range_notes(scenario: Scenario) -> Iterator[str]:
     for name, group in scenario.animals.items():
-        evolved = scenario.evolve.traits if name in scenario.task_groups else {}
-        key, ranges = "evolve", evolved
+        key, ranges = "evolve", scenario.evolve.traits if name in scenario.task_groups else {}
         if group.life:
             key, ranges = f"animals.{name}.life", group.life.traits
-        for trait, value, _ in group.traits():
-            low, high = ranges.get(trait, (-math.inf, math.inf))
-            if trait in ranges and not low <= (usual := usual_value(value)) <= high:
+        for trait, value, _ in (each for each in group.traits() if each[0] in ranges):
+            low, high = ranges[trait]
+            if not low <= (usual := usual_value(value)) <= high:
                 yield (
                     f"{key}.traits.{trait}: {name} have {usual:g}, outside {low:g} to {high:g}, so "
                     "their offspring jump to its edge; widen the range, or give them a value in it"

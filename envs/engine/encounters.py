@@ -17,6 +17,7 @@ from .state import VX, VY, Mind, State, X, Y, landmark_cue, under_perch_m
 WANTED = 2  # in State.targets
 _NOBODY, _RESTED = -1, -2  # in place of whom it has reached
 _CLIMB = 1.25  # radii of the ground under a perch. One who passes gains a radius at most
+_SLIP = 0.25  # of each step that it takes elsewhere, which it loses again
 
 
 @kernel
@@ -105,6 +106,8 @@ def _reached(state: State, world: int, number: int, animal: Record, group: Recor
         nearer_m = math.sqrt((east + step_x) ** 2 + (north + step_y) ** 2) - most_overhead**0.5
         climbs = _climbs(state, number, animal, perch, nearer_m)
         reached = perch if climbs and _pass_by(state, slot, animal, group) < 1 else _NOBODY
+    elif perch == _NOBODY and animal.climbed_m:  # or passing it twice would count
+        animal.climbed_m = max(animal.climbed_m - _SLIP * math.sqrt(step_x**2 + step_y**2), 0.0)
     goal_m = math.sqrt(goal) if goal < far_m**2 else 0.0
     if goal_m and animal.goal_m:
         animal.tallies.approach_m += animal.goal_m - goal_m

@@ -161,10 +161,9 @@ class RunTables:
         world = self._world
         for change in (each for each in world.interventions if each.present is False):
             time_s = world.tick_of(change) / world.ear.tick_hz
-            named = (
-                self._groups[numbers] if isinstance(change.who, str) else numbers
-            ) == change.who
-            end_s = np.where(named & (start_s < time_s), np.minimum(end_s, time_s), end_s)
+            who = self._groups[numbers] if isinstance(change.who, str) else numbers
+            is_cut = (who == change.who) & (start_s < time_s)
+            end_s = np.where(is_cut, np.minimum(end_s, time_s), end_s)
         return end_s
 
     def _write_calls(self, events: np.ndarray, worlds: np.ndarray, numbers: np.ndarray) -> None:

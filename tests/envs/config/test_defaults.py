@@ -95,5 +95,7 @@ def test_females_under_a_high_perch_choose_only_a_caller_that_they_follow():
     high = {HIM + "height_m": 4, "run.seconds": 240}
     assert chose(high | PEEPERS) > 0.6
     assert chose(high | {HER + "deaf": True}) == 0
+    lost = {HER + "deaf": True, HER + "parameters.cruise": 1, "run.seconds": 240}
+    assert chose(lost | {HIM + "height_m": 2}) < chose(lost) + 0.15
     peepers = {"species": "spring-peeper", "count": 4, "height_m": 4}
     assert chose({"animals.peepers": peepers, HER + "wants": ["males"]}, "right_choices") > 0.85
