@@ -57,6 +57,7 @@ _WAITING, _POOLED, _OPENED = range(3)  # rows of `Lists.nodes`
 
 _SPARSE = 0.15  # of the callers, sounding at once
 _FULL = 4  # callers of a leaf, sounding at once
+_TIGHT_TICKS = 1.5  # for sound to cross its radius. A wider one's calls would come at wrong times
 _CROSSING_TICKS = 24
 _JUDGED = record(**dict.fromkeys(("x_m", "y_m", "radius_m", "quiet_ticks"), ("f4", (WIDTH,))))
 
@@ -209,7 +210,8 @@ def _list_callers(
         metres = math.sqrt((node.x_m - leaf.x_m) ** 2 + (node.y_m - leaf.y_m) ** 2) + leaf.radius_m
         longest = int((metres + node.radius_m) * ticks_per_m) + 1 + ticks
         longest = min(longest, ring_ticks(state.air.emitted) - 1)
-        if node.calling >= _FULL and node.radius_m < small * metres:
+        is_tight = node.radius_m * ticks_per_m < _TIGHT_TICKS
+        if node.calling >= _FULL and is_tight and node.radius_m < small * metres:
             _list(lists, intp(FULL), full, index, node.x_m, node.y_m, node.radius_m / small)
             lists.nodes[_WAITING, full] = longest
             full += 1
