@@ -10,6 +10,7 @@ from ...agents.behaviours.base import parameters_of
 from ...agents.perception.senses import WORK, work_for
 from ...agents.reflexes import REFLEX_FOLDER
 from ...agents.species import SPECIES_FILES, BrainSettings, Species
+from ...agents.species.life_history import LifeSettings
 from ...agents.traits import Distribution
 from ...core.files import built_in
 from ...core.settings import read_toml
@@ -71,6 +72,7 @@ def _reasons(scenario: Scenario) -> Iterator[tuple[str, str | None]]:
         rules = list(_group_rules(scenario, name))
         foreign = group.parameters.keys() - parameters_of(group.behaviour.kind).keys()
         changed = [key for key in _changed(group, _usual(group.species)) if key != "parameters"]
+        changed += _changed(group.life, LifeSettings(), "life.") if group.life else ()
         for key in (*changed, *(f"parameters.{trait}" for trait in sorted(foreign))):
             yield f"animals.{name}.{key}", None if key in _KEPT_FOR_LATER else _why(rules, key)
     rules = list(_world_rules(scenario))
@@ -78,6 +80,9 @@ def _reasons(scenario: Scenario) -> Iterator[tuple[str, str | None]]:
         own = getattr(scenario, table)
         yield from ((key, _why(rules, key)) for key in _changed(own, type(own)(), f"{table}."))
     evolving = scenario.evolving_groups
+    own_rewards = {*(scenario.task.rewards or ()), *(scenario.evolve.rewards or ())}
+    if scenario.evolve.reward and own_rewards and own_rewards >= set(scenario.scored_groups):
+        yield "evolve.reward", "each group has a reward of its own"
     for trait in scenario.evolve.traits if evolving else ():
         keys = {name: _key_of(scenario.animals[name], trait) for name in evolving}
         reasons = [why_idle(scenario, f"animals.{name}.{key}") for name, key in keys.items()]
@@ -118,6 +123,7 @@ def _group_rules(scenario: Scenario, name: str) -> Iterator[Rule]:
     seeks, mates = bool(scenario.reached_by(name)), bool(group.life and group.life.mates)
     yield not (seeks or mates), "reach_m", "they approach nobody; give it to those who do"
     yield not seeks, "again again_s", "they choose and catch nobody"
+    yield not group.predator, "life.catch_j", "they are not predators"
     yield not group.again, "again_s", "again is false"
     yield not scenario.food.patches, "energy.food_w", "food.patches is 0"
 

@@ -28,6 +28,7 @@ from tungara.envs.config.unused import why_idle
         ("chorus", "evolve.traits.coupling", [0, 1], 'behaviour is "resetter"'),
         ("critters", "animals.critters.period_s", 1, 'behaviour is "net"'),
         ("critters", "world.bank_m", 1, 'ground is "grass"'),
+        ("pond", "animals.critters.life.catch_j", 5, "not predators"),
     ],
 )
 def test_a_setting_that_nothing_reads_is_noted(name, key, value, why):
@@ -63,6 +64,14 @@ def test_what_would_happen_after_the_end_is_noted(settings, key):
 def test_a_setting_that_will_surprise_is_noted(name, settings, words):
     (note,) = scenario_notes(load_scenario(name, settings))
     assert words in note
+
+
+def test_a_common_reward_that_no_group_is_left_with_is_noted():
+    common = {"evolve.reward": {"calls": 1}}
+    assert not scenario_notes(load_scenario("forage", common))
+    own = {"evolve.rewards": {"critters": {"food_s": 1}}}
+    (note,) = scenario_notes(load_scenario("forage", common | own))
+    assert note.startswith("evolve.reward has no effect")
 
 
 def test_a_reflex_with_nothing_to_react_to_is_noted(tmp_path):
