@@ -209,8 +209,8 @@ def _hear_and_act(
         (first, last, stop), due = _run_of(state, crowd, run), crowd.due[world, run]
         if hears and due:
             hear(state, world, first, due)
+        take_frames(state, world, first, stop)
         if acts:
-            take_frames(state, world, first, stop)
             act(state, world, first, last, due)
             observe(state, world, first, last, due)
 

@@ -37,6 +37,7 @@ def open_tick(state: State, world: int, first: int, stop: int, idle: int) -> Non
 
 @kernel
 def take_frames(state: State, world: int, first: int, stop: int) -> None:
+    """Both before a wait for a policy, which may end the episode, and after, as users intervene."""
     first_slot, tick = world * state.setup[0].sources, state.worlds[world].tick
     for tape in (state.tracks, state.trace):
         tape_world(tape, state.animals, state.places, world, first_slot, first, stop, tick)
@@ -96,17 +97,17 @@ def advance_world(state: State, world: int, stop_tick: int) -> None:
         if clock.over:
             clock.tick = stop_tick
             return
-        if not clock.waiting:
+        resumes, clock.waiting = clock.waiting, False
+        if not resumes:
             open_tick(state, world, first, setup.sources, idle)
             glide(setup, state.places, world, first, setup.animals, idle)
             clock.due, spare = listen(state, world, first, setup.animals, idle)
             clock.disturbed &= not begins_motor_step(clock)
             if clock.due:
                 hear(state, world, first, clock.due)
-            if clock.waiting:
-                return
-        clock.waiting = False
         take_frames(state, world, first, setup.sources)
+        if clock.waiting:
+            return
         act(state, world, first, setup.animals, clock.due)
         observe(state, world, first, setup.animals, clock.due)
         glide(setup, state.places, world, first, setup.animals, first + 1)

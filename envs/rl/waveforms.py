@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.body.voice import tone_hz
 from ...agents.perception.senses import SENSES
 from ...audio.frames import MICROPHONE, SILENT
 from ...audio.mixer import HIGHEST_SR, LOWEST_SR, Mixer
@@ -94,18 +93,10 @@ class Waveforms:
             self._pascals[row] = np.c_[self._pascals[row], mixed.T][:, -interface.samples :]
 
     def _new_frames(self, index: int) -> np.ndarray:
-        """The tick tapes its frame only after the agents have acted, so the newest is made here."""
         world = self._controls.world
         clock, tape = world.state.worlds[index], world.state.trace.frames[index]
         if clock["over"]:  # the ticks since its end were never run, and nobody is left to hear
             return tape[:0]
-        if clock["waiting"]:
-            newest, sources = tape[clock["tick"] % len(tape)], world.sources[index]
-            for name in "sound", "at_ticks", "tempo", "power":
-                newest[name] = sources["voice"][name]
-            newest["pitch_hz"] = tone_hz(sources["voice"]["tone_step"])
-            newest["x_m"], newest["y_m"] = world.positions_m[index].T
-            newest["heading"] = sources["body"]["heading"]
         return tape[
             np.arange(self._mixed_ticks[index], clock["tick"] + clock["waiting"]) % len(tape)
         ]
