@@ -61,7 +61,10 @@ SENSES = {
         ("looks",),
         requires="predator",
     ),
-    "asked": Sense("1 while the task wants an answer", requires="cues"),
+    "asked": Sense(
+        "1 while the task wants an answer, and always in its last activation before that is judged",
+        requires="cues",
+    ),
     **{
         f"cue_{n}": Sense(f"1 if this episode's cue is number {n}", requires="cues")
         for n in range(1, MAX_CUES + 1)

@@ -120,6 +120,8 @@ def _perceive(state: State, world: int, slot: int, animal: Record, group: Record
     now_s = tick * state.setup[0].tick_s
     if group.attends:
         attend(animal, now_s, 1.0 / animal.traits.activation_hz)
+    if 0 <= (state.setup[0].judge_tick - 1 - tick) * animal.clock_step < _ON_TIME:
+        animal.senses.asked = 1.0  # however slow it is, it knows its last chance to answer
     if group.tosses:
         share = uniform(chance(animal, tick, Purpose.CHANCE)) + 2.0**-54
         animal.senses.chance = math.log(share / (1 - share)) / 10

@@ -111,6 +111,14 @@ def test_without_taps_nothing_can_be_heard_once_the_question_is_asked(task, memo
     assert rewards.sum(axis=0) == pytest.approx(1.0 * (env.state()[:, 1] == 1))
 
 
+@pytest.mark.parametrize("activation_hz", [2, 3, 5, 7.3])
+def test_an_agent_that_is_slower_than_the_question_is_still_asked_it(activation_hz):
+    env = AnimalVectorEnv("tungara/PulseEasy-v1", 64, taps_s=0, activation_hz=activation_hz)
+    seen, rewards = episode(env, lambda seen: 2 * seen[:, -1:] - 1)
+    assert seen[:, 0, -1].tolist() == [0] * (len(seen) - 2) + [1, 0]
+    assert rewards.sum(axis=0) == pytest.approx(1.0 * (env.state()[:, 1] == 1))
+
+
 def test_a_choice_is_its_row_of_continuous_actions():
     discrete, plain = AnimalEnv("tungara/ForageDiscrete-v1"), AnimalEnv("tungara/Forage-v1")
     choices = discrete.episodes.interface.choices
@@ -191,9 +199,9 @@ def test_muting_cuts_the_others_and_keeps_ones_own_voice():
 
 def test_replay_is_of_the_previous_episode_and_not_of_this_one():
     after_calls = heard_by_the_first("replayed", QUIET, [CALLING, QUIET], 2)
-    assert after_calls[5:-1].min() > 0.3
+    assert after_calls[5:].min() > 0.3
     assert np.array_equal(after_calls, heard_by_the_first("replayed", QUIET, [CALLING] * 2, 2))
-    assert not heard_by_the_first("replayed", QUIET, [QUIET, CALLING], 2)[:-1].any()
+    assert not heard_by_the_first("replayed", QUIET, [QUIET, CALLING], 2).any()
 
 
 def test_a_seeded_reset_replays_a_rehearsal_whatever_came_before():
