@@ -33,6 +33,12 @@ def read_text(path: str | Path, limit: int = MAX_TEXT_BYTES) -> str:
     return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
+def with_home(name: str | Path) -> str:
+    """`~/a.wav` is in the home folder. `~old.wav` is a name, which Windows takes for a user's."""
+    expand, parts = os.path.expanduser, Path(name).parts
+    return expand(name) if parts and os.path.isdir(expand(parts[0])) else str(name)  # noqa: PTH112
+
+
 @functools.cache
 def built_in(folder: Path, suffix: str = ".toml") -> dict[str, Path]:
     """The files that come with tungara in one of its folders, by name."""

@@ -1,6 +1,5 @@
 """The settings that name files, and making their paths absolute."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from ...agents.nets.brain import shipped_brains
 from ...agents.species import SPECIES_FILES
 from ...core.errors import InputError
+from ...core.files import with_home
 from ...core.settings import PATH_MEND
 from .tables import Table, named_tables, source_tables
 
@@ -42,6 +42,5 @@ def anchored(table: Table, folder: Path) -> Table:
     for holder, key in file_settings(table):
         if min(holder[key]) < " ":  # TOML took a backslash and a letter for a control character
             raise InputError(f"{holder[key]!r:.200} can't be a file's name; {PATH_MEND}")
-        # Unlike pathlib's, this leaves a name such as ~old.wav as it is.
-        holder[key] = str((folder / os.path.expanduser(holder[key])).absolute())  # noqa: PTH111
+        holder[key] = str((folder / with_home(holder[key])).absolute())
     return table

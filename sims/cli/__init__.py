@@ -4,7 +4,7 @@ import gc
 import io
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -52,6 +52,18 @@ def make_app(names: Iterable[str] = COMMANDS) -> "typer.Typer":
     return app
 
 
+def expanded(words: Iterable[str]) -> Iterator[str]:
+    """Windows' shells leave `~`, `*` and `?` to programs. Typer would also alter `$`, `%`, `[`."""
+    from glob import glob
+
+    from ...core.files import with_home
+
+    for word in map(with_home, words):
+        is_pattern = "*" in word or "?" in word
+        found = glob(word.replace("[", "[[]"), recursive=True) if is_pattern else []  # noqa: PTH207
+        yield from sorted(found) or [word]
+
+
 @quiet_stop()
 def main() -> None:
     for stream in sys.stdout, sys.stderr:
@@ -65,7 +77,7 @@ def main() -> None:
     gc.freeze()
     gc.enable()
     try:
-        app()
+        app(list(expanded(sys.argv[1:])) if sys.platform == "win32" else None)
     except InputError as error:
         print(f"tungara: {error}", file=sys.stderr)
         sys.exit(2)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ...agents.nets.recogniser import NONE, SALIENCE
 from ...audio.annotations import NO_CALL, Mark, marks_by_file, match_files, split_labels
 from ...core.errors import InputError
+from ...core.files import with_home
 from ...core.tables import Row, read_rows
 
 UNKNOWN = "unknown"  # a call of no species that was taught
@@ -78,7 +79,7 @@ def _beside(row: Row, column: str) -> Path:
     name = row.text(column).replace("\\", "/")
     if "\0" in name:
         raise row.error(f"'{column}' is not a file's name")
-    return row.path.parent / (Path.home() / name[2:] if name.startswith("~/") else name)
+    return row.path.parent / with_home(name)
 
 
 def _tidy(text: str) -> str:

@@ -15,7 +15,7 @@ import numpy as np
 
 from ...audio.frames import FRAME
 from ...core.errors import InputError
-from ...core.files import replacing
+from ...core.files import replacing, with_home
 from ...envs.drawing.pen import pixels_of
 from ..progress import progress_bar
 from .listening import SR, Listener
@@ -128,7 +128,7 @@ class Film:
     """Frame k shows the world at k / fps seconds, and the sound runs on from there."""
 
     def __init__(self, path: str | Path, size: tuple[int, int] | None, progress: bool) -> None:
-        self._path, self._progress = Path(path).expanduser(), progress
+        self._path, self._progress = Path(with_home(path)), progress
         if self._path.suffix.lower() not in _KINDS:
             raise InputError(f"{path}: a video's name should end in {' or '.join(_KINDS)}")
         if self._path.exists():

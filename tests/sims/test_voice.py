@@ -175,6 +175,7 @@ def test_the_printed_command_brings_females_to_him(name, monkeypatch, capsys):
 
     record("pond.wav", (TRILL, 0.1, [0.5, 2, 3.5]))
     told = tungara("voice", "pond.wav", "--kind", "real", "--out", f"{name}.toml")
+    assert Path(f"{name}.toml").exists()
     words = shlex.split(told.partition("together: tungara ")[2])
     assert "note:" not in told + tungara(*words, "--seconds", "30", "--seed", "1", "--out", "run")
     assert len(read_table("run/choices.csv")["time_s"]) >= 4
